@@ -1,0 +1,28 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PACKAGES := cli data_scripts model_cards modeling training
+
+.PHONY: demo test lint install
+
+demo: install
+	$(BIN)/graftbert demo
+
+test: install
+	$(BIN)/pytest
+
+# mypy and import-linter cannot follow an editable install, so they get the package as a tree of links.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p build/typecheck/graftbert
+	for package in $(PACKAGES); do ln -sfn ../../../$$package build/typecheck/graftbert/$$package; done
+	cd build/typecheck && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml -p graftbert
+	PYTHONPATH=build/typecheck $(BIN)/lint-imports --no-cache
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

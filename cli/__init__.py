@@ -1,0 +1,1 @@
+"""The `graftbert` command: one thin module a subcommand."""

@@ -1,0 +1,34 @@
+"""Dispatch to a subcommand, importing only that one."""
+
+import sys
+from argparse import RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+
+from graftbert.training.command_line import Parser, run
+
+COMMANDS = {
+    "demo": "run the whole job on a small synthetic ontology and corpus",
+    "knowledge": "build a knowledge base from ontologies, link text with it, or plot it",
+    "graft": "graft a knowledge base onto a BERT",
+    "finetune": "fine-tune a model on a task, grafting it first if need be",
+    "evaluate": "score a fine-tuned model",
+    "predict": "run a fine-tuned model on text",
+    "data": "show or export a task's data",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return run(_dispatch, sys.argv[1:] if arguments is None else arguments)
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    parser = Parser(
+        prog="graftbert",
+        description="Adapt any BERT to a specialised domain by grafting a graph onto it.",
+        epilog="commands:\n" + "\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items()),
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="see `graftbert COMMAND --help`")
+    command = parser.parse(arguments[:1] or ["--help"]).command
+    import_module(f"graftbert.cli.{command}").main(arguments[1:])

@@ -1,0 +1,47 @@
+"""Output folders that are either whole or absent."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import InputError
+
+
+def require_unused(output_dir: str | os.PathLike[str], alternative: str = "") -> Path:
+    """Refuse a folder that holds anything or cannot be written. Call this before any long work."""
+    folder = Path(output_dir).expanduser()
+    if folder.is_dir() and any(folder.iterdir()):
+        raise InputError(f"{folder} is already in use. Choose another --output_dir{alternative}, or remove it.")
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, so {folder} cannot be a folder. Choose another --output_dir.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is not writable. Choose another --output_dir.")
+    return folder
+
+
+@contextmanager
+def staged(output_dir: str | os.PathLike[str], last: str | None = None) -> Iterator[Path]:
+    """Yield a scratch folder whose content moves to `output_dir` if the block succeeds.
+
+    A new folder appears in one rename. One that exists may be a mount point or the working directory, so its files
+    are moved in one by one; `last` names the file that marks the result as whole.
+    """
+    folder = Path(output_dir).expanduser().resolve()
+    home = folder if folder.is_dir() else folder.parent
+    scratch = home / f".{folder.name}.{secrets.token_hex(4)}.partial"
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        if home == folder:
+            for path in sorted(scratch.iterdir(), key=lambda path: path.name == last):
+                path.replace(folder / path.name)
+        else:
+            if folder.exists():  # another command got there first
+                require_unused(folder)
+            scratch.replace(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,26 @@
+"""Build a knowledge base, graft it onto a BERT, fine-tune and evaluate: the commands, as functions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .evaluation import evaluate
+    from .finetuning.run import finetune
+    from .grafting import graft
+    from .knowledge.build import build_knowledge
+
+__all__ = ["build_knowledge", "evaluate", "finetune", "graft"]
+
+_HOMES = {
+    "build_knowledge": ".knowledge.build",
+    "evaluate": ".evaluation",
+    "finetune": ".finetuning.run",
+    "graft": ".grafting",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `graftbert --help` does not wait for torch.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

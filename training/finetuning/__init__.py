@@ -1,0 +1,1 @@
+"""Fine-tuning on `Trainer`, for each kind of task."""
