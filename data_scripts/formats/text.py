@@ -1,0 +1,138 @@
+"""Text files as people save them: compressed or not, in UTF-8, UTF-16 or Windows-1252, with any line ends."""
+
+import bz2
+import codecs
+import gzip
+import io
+import logging
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from tqdm import tqdm
+
+from ..errors import InputError
+
+logger = logging.getLogger(__name__)
+
+MAX_LINE_LENGTH = 200_000_000
+DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError)
+UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+# Western languages never put this many accented letters in a row; Cyrillic or Japanese read as Windows-1252 do.
+FOREIGN_RUN = re.compile("[\udca1-\udcff]{4}")
+
+
+class _TrackedFile(io.FileIO):
+    """A file that moves a progress bar as it is read."""
+
+    progress: tqdm
+
+    def readinto(self, buffer: Any) -> int | None:
+        count = super().readinto(buffer)
+        self.progress.update(count)
+        return count
+
+
+@contextmanager
+def open_binary(path: str | PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a plain, gzip, bzip2 or xz file, told apart by content. A read that takes long shows its progress."""
+    try:
+        file = _TrackedFile(Path(path).expanduser())
+    except OSError as error:
+        raise InputError.at(path, None, f"cannot be read: {error.strerror}. Check the path.") from error
+    size = Path(path).expanduser().stat().st_size
+    file.progress = tqdm(desc=Path(path).name, total=size, unit="B", unit_scale=True, delay=3, mininterval=1)
+    with file.progress, io.BufferedReader(file, 1 << 16) as stream:
+        opener = next((opener for magic, opener in DECOMPRESSORS.items() if re.match(magic, stream.peek())), None)
+        if opener is None:
+            yield stream
+            return
+        try:
+            with opener(stream) as unpacked:
+                yield unpacked
+        except DAMAGE as error:
+            raise damage_error(path, None, error) from error
+
+
+def damage_error(path: str | PathLike[str], line: int | None, error: Exception) -> Exception:
+    """Explain a decompressor's complaint. A failure of the system itself, which has an errno, stays as it is."""
+    if getattr(error, "errno", None):
+        return error
+    cause = "cut short" if isinstance(error, EOFError) else f"damaged ({error})"
+    return InputError.at(path, line, f"the compressed file is {cause}. Download or copy it again.")
+
+
+def read_lines(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
+    """Stream `(line number, line)`, counting from 1, without line ends."""
+    for number, line in enumerate(_decoded_lines(path), 1):
+        yield number, line.rstrip("\r\n")
+
+
+def read_text(path: str | PathLike[str]) -> str:
+    """The whole file, with its line ends untouched so that character offsets hold."""
+    return "".join(_decoded_lines(path))
+
+
+def _decoded_lines(path: str | PathLike[str]) -> Iterator[str]:
+    number = 0
+    seen: set[str] = set()
+    with open_binary(path) as stream:
+        try:
+            encoding = _encoding(stream.peek(512)[:512])  # type: ignore[attr-defined]
+            errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
+            text = io.TextIOWrapper(stream, encoding, errors, newline="")
+            while line := text.readline(MAX_LINE_LENGTH):
+                number += 1
+                if "\0" in line:
+                    raise InputError.at(path, number, _why_not_text(line))
+                if len(line) == MAX_LINE_LENGTH:
+                    raise InputError.at(path, number, f"the line exceeds {MAX_LINE_LENGTH:,} characters. Split it.")
+                yield line if line.isascii() else _recoded(line, seen, path, number)
+        except UnicodeError as error:
+            raise InputError.at(path, number + 1, f"cannot be decoded ({error}). Save it as UTF-8.") from error
+        except DAMAGE as error:
+            raise damage_error(path, number + 1, error) from error
+
+
+def _encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 32:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return "utf-8-sig"
+
+
+def _why_not_text(line: str) -> str:
+    if line.startswith(("PK\x03\x04", "\udcd0\udccf\x11")):
+        return "this is a workbook or a zip archive, not text. Save the sheet as CSV, or unpack the archive."
+    return "holds NUL bytes, so it is not a text file or it is damaged. Save it as UTF-8 text."
+
+
+def _recoded(line: str, seen: set[str], path: str | PathLike[str], number: int) -> str:
+    """Read a line that is not UTF-8 as Windows-1252. `seen` holds the encodings met in the file so far."""
+    if not UNDECODED_BYTE.search(line):
+        seen.add("utf-8")
+        line = line.removeprefix("\ufeff")  # joined files keep their byte-order marks
+    elif FOREIGN_RUN.search(line):
+        raise InputError.at(path, number, "the text is neither UTF-8 nor Windows-1252. Save it as UTF-8.")
+    else:
+        if not seen:
+            logger.warning("%s, line %d: not UTF-8, so the file is read as Windows-1252.", path, number)
+        seen.add("cp1252")
+        line = line.encode(errors="surrogateescape").decode("cp1252")
+    if len(seen) > 1:
+        raise InputError.at(path, number, "the file mixes UTF-8 with another encoding. Save it as UTF-8.")
+    return line

@@ -1,0 +1,55 @@
+"""What every reader returns: concepts with their terms, and the edges between them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+IS_A = "is_a"
+ALL_RELATIONS = "all"
+
+Triple = tuple[str, str, str]
+
+
+@dataclass(slots=True)
+class Concept:
+    """One entry of an ontology.
+
+    Attributes:
+        terms: Its synonyms, without the name.
+        categories: Semantic types, or the names of the top-level categories above it.
+        branches: Tree numbers, where the ontology has them.
+        stands_under: For a supplementary record, the id of the heading whose vector it shares. Such a record is in
+            no triple, and has its heading's categories and branches.
+    """
+
+    id: str
+    name: str
+    terms: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
+    stands_under: str | None = None
+
+    def add_terms(self, terms: Iterable[str]) -> None:
+        """Append the terms that are new, in order."""
+        self.terms = tuple(term for term in dict.fromkeys((*self.terms, *terms)) if term and term != self.name)
+
+
+@dataclass(slots=True)
+class Ontology:
+    """One graph, which becomes one block of columns in a knowledge base.
+
+    Attributes:
+        restricted: Whether the licence limits passing the terms on, as a published checkpoint would.
+        files: The names of the files read, without their folders.
+        triples: Distinct `(head id, relation, tail id)` between different concepts. In `IS_A` the head is the child.
+        skipped: How many things were left out, by reason.
+    """
+
+    name: str
+    format: str
+    licence: str
+    restricted: bool
+    files: list[str]
+    concepts: dict[str, Concept] = field(default_factory=dict, repr=False)
+    triples: list[Triple] = field(default_factory=list, repr=False)
+    skipped: Counter[str] = field(default_factory=Counter)
