@@ -74,16 +74,17 @@ def damage_error(path: str | PathLike[str], line: int | None, error: Exception) 
 
 def read_lines(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
     """Stream `(line number, line)`, counting from 1, without line ends."""
-    for number, line in enumerate(_decoded_lines(path), 1):
+    for number, line in enumerate(lines_with_ends(path), 1):
         yield number, line.rstrip("\r\n")
 
 
 def read_text(path: str | PathLike[str]) -> str:
     """The whole file, with its line ends untouched so that character offsets hold."""
-    return "".join(_decoded_lines(path))
+    return "".join(lines_with_ends(path))
 
 
-def _decoded_lines(path: str | PathLike[str]) -> Iterator[str]:
+def lines_with_ends(path: str | PathLike[str]) -> Iterator[str]:
+    """Stream the lines as they stand. Only the last can lack an end, which hints at a file cut short."""
     number = 0
     seen: set[str] = set()
     with open_binary(path) as stream:
