@@ -1,0 +1,58 @@
+"""PubTator: `ID|t|title` and `ID|a|abstract`, then a tab-separated line for each mention and each relation."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import InputError
+from ..records import Notes, Record
+from .concept_relations import concept_ids, link_mentions
+from .standoff import Document, Link, Mention, parse_offset
+from .text import read_lines
+
+PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
+
+
+def read_pubtator(path: Path, kind: str, notes: Notes) -> Iterator[Record]:
+    seen: dict[str, Record] = {}
+    for document in _documents(path):
+        if kind == "relation":
+            document.links = link_mentions(document, document.links, notes)
+        record = document.record(kind, notes)
+        if seen.get(document.id) == record:
+            notes["repeated documents left out"] += 1
+        else:
+            seen[document.id] = record
+            yield record
+
+
+def _documents(path: Path) -> Iterator[Document]:
+    document = None
+    for number, line in read_lines(path):
+        if not line.strip():
+            continue
+        if passage := PASSAGE.fullmatch(line):
+            identifier, part, text = passage[1].strip(), passage[2], passage[3]
+            if part == "a" and document and document.id == identifier:
+                document.text += f" {text}"
+                continue
+            if document:
+                yield document
+            document = Document(path, identifier, text)
+            continue
+        cells = [cell.strip() for cell in line.rstrip().split("\t")]
+        if document is None or len(cells) < 4:
+            wanted = "`ID|t|title`, `ID|a|abstract`, or tab-separated `ID start end text type`"
+            raise InputError.at(path, number, f"expected {wanted}, but found {line[:60]!r}.")
+        if cells[0] != document.id:
+            raise InputError.at(path, number, f"an annotation of {cells[0]!r} stands under document {document.id!r}.")
+        if not (cells[1].lstrip("-").isdecimal() or (cells[2].isdecimal() and len(cells) > 5)):
+            document.links.append(Link(cells[2], cells[3], cells[1], line=number))
+        elif len(cells) < 5 or not cells[4]:
+            raise InputError.at(path, number, "the mention has no type: expected `ID start end text type`.")
+        else:
+            span = (parse_offset(cells[1], path, number), parse_offset(cells[2], path, number))
+            concepts = concept_ids(cells[5]) if len(cells) > 5 else []
+            document.mentions.append(Mention(str(number), [span], cells[4], cells[3], concepts, line=number))
+    if document:
+        yield document

@@ -1,0 +1,56 @@
+"""One way in for every task: a named corpus, or the user's own files."""
+
+import logging
+import os
+from dataclasses import fields
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+from .errors import InputError
+from .options import DataOptions
+from .records import KINDS, TaskData
+from .tasks import TASKS, builder_class
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict
+
+logger = logging.getLogger(__name__)
+
+
+def load_task(name: str, data: str | os.PathLike[str] | None = None) -> "DatasetDict":
+    """Return a corpus's splits. `data` is its folder or archive; without it, an open corpus is downloaded."""
+    if name not in TASKS:
+        raise _unknown(name, list(TASKS))
+    return load_data(DataOptions(task=name, data=None if data is None else os.fspath(data))).splits
+
+
+def load_data(options: DataOptions, *, for_training: bool = True) -> TaskData:
+    """Load the task and log its notes. Training needs the train split; scoring needs only the test split."""
+    data = read_data(options, needed="train" if for_training else "test")
+    for note, count in data.notes.items():
+        logger.info("%s: %s", note, f"{count:,}")
+    return data
+
+
+def read_data(options: DataOptions, *, needed: str | None = None) -> TaskData:
+    """Read whichever splits there are, and fail if the `needed` one is not among them."""
+    if options.task not in TASKS:
+        raise _unknown(options.task, [*TASKS, *KINDS])
+    for option in fields(DataOptions):
+        if option.name not in ("task", "data") and getattr(options, option.name) is not None:
+            kind = builder_class(options.task).kind
+            raise InputError(f"--{option.name} is for your own data: use --task {kind}, or give the corpus by --data.")
+    builder = builder_class(options.task)(options.task, options.data)
+    if needed and needed not in builder.files:
+        found = " and ".join(builder.files)
+        raise InputError.at(
+            builder.source, None, f"has no {needed} split, only {found}. Expected {builder.expected_files}."
+        )
+    return builder.load()
+
+
+def _unknown(task: str | None, known: list[str]) -> InputError:
+    nearest = get_close_matches(str(task).lower(), known, n=1)
+    problem = "--task is missing" if task is None else f"unknown task {task!r}"
+    guess = f" (did you mean {nearest[0]}?)" if task and nearest else ""
+    return InputError(f"{problem}{guess}. Choose from: {', '.join(known)}.")

@@ -1,0 +1,66 @@
+"""The shape of a task's records: raw text with character offsets, and labels as strings.
+
+    ner             id, text, entities: [{start, end, label, concepts}]
+    relation        id, text, entities, relations: [{head, tail, label}], pairs_listed
+    classification  id, text, label (or labels, when a text may have several)
+    nli             id, text, text_pair, label
+    similarity      id, text, text_pair, score
+
+`head` and `tail` index `entities`. With `pairs_listed`, `relations` holds every candidate pair, and the negatives are
+labelled `NO_RELATION`. Without it, only the positives are listed.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict, Features
+
+KINDS = ("ner", "relation", "classification", "similarity", "nli")
+SPLITS = ("train", "validation", "test")
+NO_RELATION = "none"
+
+Record = dict[str, Any]
+Notes = Counter[str]
+
+
+@dataclass
+class TaskData:
+    """A task's splits, and where they come from. `notes` counts whatever reading changed or left out."""
+
+    name: str
+    kind: str
+    splits: "DatasetDict"
+    licence: str = "unknown"
+    citation: str = ""
+    restricted: bool = False
+    notes: Notes = field(default_factory=Counter)
+
+
+def features(kind: str, *, multi_label: bool = False) -> "Features":
+    from datasets import Features, List, Value
+
+    string, index = Value("string"), Value("int32")
+    entities = List({"start": index, "end": index, "label": string, "concepts": List(string)})
+    relations = List({"head": index, "tail": index, "label": string})
+    columns: dict[str, dict[str, Any]] = {
+        "ner": {"entities": entities},
+        "relation": {"entities": entities, "relations": relations, "pairs_listed": Value("bool")},
+        "classification": {"labels": List(string)} if multi_label else {"label": string},
+        "nli": {"text_pair": string, "label": string},
+        "similarity": {"text_pair": string, "score": Value("float64")},
+    }
+    return Features({"id": string, "text": string, **columns[kind]})
+
+
+def entity(start: int, end: int, label: str) -> Record:
+    """An entity that is linked to no concept."""
+    return {"start": start, "end": end, "label": label, "concepts": []}
+
+
+def labels_of(record: Record) -> list[str]:
+    """Every label that a model would have to predict for this record."""
+    if "relations" in record or "entities" in record:
+        return [item["label"] for item in record.get("relations", record["entities"])]
+    return [record["label"]] if "label" in record else record.get("labels", [])

@@ -1,0 +1,104 @@
+"""What the corpora's `datasets` builders share: finding the files, and a cache that follows their content."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import datasets
+
+from ..downloads import cache_dir, digest_of, download, file_digest
+from ..errors import InputError
+from ..formats.archives import files_in
+from ..records import Notes, Record, TaskData, features, labels_of
+from ..splits import read_splits
+
+NOTES_FILE = "notes.json"
+
+
+class CorpusBuilder(datasets.GeneratorBasedBuilder):
+    """A corpus says where its files are (`locate`) and how a split's files are read (`read`)."""
+
+    title: ClassVar[str]
+    kind: ClassVar[str]
+    labels: ClassVar[tuple[str, ...]] = ()
+    licence: ClassVar[str]
+    citation: ClassVar[str]
+    homepage: ClassVar[str]
+    expected_files: ClassVar[str]
+    url: ClassVar[str | None] = None  # none where each user must apply for the data
+    sha256: ClassVar[str | None] = None
+
+    def __init__(self, task: str, data: str | os.PathLike[str] | None = None) -> None:
+        self.task = task
+        self.source = Path(data).expanduser() if data is not None else self._download()
+        self.files = {split: files for split, files in self.locate(files_in(self.source)).items() if files}
+        if not self.files:
+            raise InputError.at(self.source, None, f"holds no {self.title} data. Expected {self.expected_files}.")
+        contents = [f"{split}/{f.name}/{file_digest(f)}" for split, files in self.files.items() for f in files]
+        super().__init__(
+            cache_dir=str(cache_dir() / "datasets"), dataset_name=task, hash=digest_of([_code_digest(), *contents])
+        )
+
+    def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
+        """Pick each split's files. The cache depends on these alone, so `read` must open no others."""
+        raise NotImplementedError
+
+    def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
+        raise NotImplementedError
+
+    def load(self) -> TaskData:
+        self.download_and_prepare()
+        notes = Notes(json.loads(Path(self.cache_dir, NOTES_FILE).read_text(encoding="utf-8")))
+        return TaskData(self.task, self.kind, self.as_dataset(), self.licence, self.citation, self.url is None, notes)
+
+    def _download(self) -> Path:
+        if self.url is None:
+            raise InputError(
+                f"{self.title} is licensed, so it cannot be downloaded for you. Apply at {self.homepage}, "
+                f"then point --data at the folder or archive that holds {self.expected_files}."
+            )
+        try:
+            return download(self.url, sha256=self.sha256)
+        except InputError as error:
+            raise InputError(f"{error} The option for that is --data.") from error
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            description=self.title,
+            features=features(self.kind),
+            homepage=self.homepage,
+            license=self.licence,
+            citation=self.citation,
+        )
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        # Reading happens here because the hold-out needs a whole split, and `datasets` would wrap a later error.
+        splits, notes = read_splits({split: partial(self._checked, split) for split in self.files}, hold_out=True)
+        Path(self._output_dir, NOTES_FILE).write_text(json.dumps(notes), encoding="utf-8")
+        return [datasets.SplitGenerator(split, {"records": tuple(records)}) for split, records in splits.items()]
+
+    def _generate_examples(self, records: Sequence[Record]) -> Iterator[tuple[int, Record]]:
+        yield from enumerate(records)
+
+    def _checked(self, split: str, notes: Notes) -> Iterator[Record]:
+        """Another corpus in the same format must not pass for this one."""
+        files = self.files[split]
+        where = files[0] if len(files) == 1 else self.source
+        record = None
+        for record in self.read(split, files, notes):
+            if foreign := [label for label in labels_of(record) if label not in self.labels]:
+                known = ", ".join(self.labels)
+                problem = f"record {record['id']} has the label {foreign[0]!r}, but {self.title} has {known}."
+                raise InputError.at(where, None, f"{problem} For other data, use --train_file.")
+            yield record
+        if record is None:
+            raise InputError.at(where, None, f"holds no records for the {split} split.")
+
+
+@cache
+def _code_digest() -> str:
+    """A change to the readers makes cached records stale too."""
+    return digest_of(file_digest(file) for file in sorted(Path(__file__).parents[1].rglob("*.py")))
