@@ -1,0 +1,1 @@
+"""Knowledge bases: ontologies in, a lexicon and concept vectors out."""

@@ -1,0 +1,43 @@
+"""`graftbert knowledge build`, `link` and `plot`."""
+
+from argparse import RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+from graftbert.training.command_line import Parser, switch
+from graftbert.training.knowledge.options import METHOD_DEFAULTS, BuildOptions
+
+
+def build(parser: Parser, arguments: Sequence[str]) -> None:
+    """read ontologies, learn concept vectors and index the terms"""
+    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="a file, a folder, or `mesh` to download it")
+    parser.add_argument("--output_dir", required=True, metavar="KB", help="a new or empty folder")
+    for option in fields(BuildOptions):
+        shape: dict[str, Any] = {"type": option.metadata["type"], "nargs": "+" if option.metadata["many"] else None}
+        if shape["type"] is bool:
+            shape = {"type": switch, "nargs": "?", "const": True, "metavar": "BOOL"}
+        defaults = [f"{family}: {d[option.name]}" for family, d in METHOD_DEFAULTS.items() if option.name in d]
+        note = f" ({', '.join(defaults)})" if defaults and not option.metadata["many"] else ""
+        parser.add_argument(f"--{option.name}", help=option.metadata["help"] + note, **shape)
+    options = vars(parser.parse(arguments, settings_file=True))
+
+    from graftbert.training.knowledge.base import read_record
+    from graftbert.training.knowledge.build import build_knowledge
+    from graftbert.training.knowledge.summary import summarise
+
+    print(summarise(read_record(build_knowledge(**options))))
+
+
+ACTIONS = {action.__name__: action for action in (build,)}
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = Parser(
+        prog="graftbert knowledge",
+        epilog="actions:\n" + "\n".join(f"  {name:<7}{action.__doc__}" for name, action in ACTIONS.items()),
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("action", choices=ACTIONS, metavar="ACTION", help="see `graftbert knowledge ACTION --help`")
+    name = parser.parse(arguments[:1] or ["--help"]).action
+    ACTIONS[name](Parser(prog=f"graftbert knowledge {name}", description=ACTIONS[name].__doc__), arguments[1:])

@@ -1,0 +1,132 @@
+"""The knowledge base, in memory and on disk.
+
+knowledge.json       the format version, the fingerprint, the sources and the settings
+vectors.safetensors  `blocks.N.vectors` and `blocks.N.rows` for the N-th source
+lexicon.safetensors  each concept's id, name and terms, and the linker's index of them
+concepts.jsonl       a line a concept, in the lexicon's order: its id, categories, branches and heading
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.ontologies import Concept
+from graftbert.data_scripts.output import staged
+from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon
+
+FORMAT_VERSION = 1
+RECORD_FILE = "knowledge.json"
+VECTORS_FILE = "vectors.safetensors"
+CONCEPTS_FILE = "concepts.jsonl"
+MEAN_ROW = 1
+
+
+@dataclass(frozen=True, eq=False)
+class VectorBlock:
+    """One source's columns. Concept c has the vector `vectors[rows[c]]`, so zeros and shared vectors are kept once."""
+
+    vectors: np.ndarray  # float32 [rows, dim]; row 0 is zeros, and MEAN_ROW serves concepts that have no vector
+    rows: np.ndarray  # int32 [concepts + 1]; 0 where the source lacks the concept, and for concept 0
+
+
+@dataclass(frozen=True, eq=False)
+class KnowledgeBase:
+    lexicon: Lexicon
+    blocks: list[VectorBlock]
+    record: dict[str, Any]  # sources and settings, with no local path: checkpoints carry it
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """SHA-256 of the concept ids, rows and vectors: all that trained weights depend on."""
+        ids = [self.lexicon.concept_id(concept) for concept in range(1, len(self.lexicon) + 1)]
+        digest = hashlib.sha256(json.dumps([ids, [block.vectors.shape for block in self.blocks]]).encode())
+        for block in self.blocks:
+            digest.update(np.ascontiguousarray(block.rows, "<i4").data)
+            digest.update(np.ascontiguousarray(block.vectors, "<f4").data)
+        return digest.hexdigest()
+
+    def save(self, output_dir: str | os.PathLike[str], concepts: Iterable[Concept]) -> None:
+        """Write the folder. `concepts` are those that the lexicon was built from, in the same order."""
+        tensors = {}
+        for number, block in enumerate(self.blocks):
+            tensors |= {f"blocks.{number}.vectors": block.vectors, f"blocks.{number}.rows": block.rows}
+        header = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **self.record}
+        with staged(output_dir, last=RECORD_FILE) as folder:
+            self.lexicon.save(folder / LEXICON_FILE)
+            save_file(tensors, folder / VECTORS_FILE)
+            with (folder / CONCEPTS_FILE).open("w", encoding="utf-8", newline="\n") as lines:
+                lines.writelines(_concept_line(concept) for concept in concepts)
+            (folder / RECORD_FILE).write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "KnowledgeBase":
+        folder = Path(path).expanduser()
+        record = read_record(folder)
+        del record["format_version"]
+        try:
+            tensors = load_file(folder / VECTORS_FILE)
+            blocks = [
+                VectorBlock(tensors[f"blocks.{number}.vectors"], tensors[f"blocks.{number}.rows"])
+                for number in range(len(record["sources"]))
+            ]
+        except (OSError, SafetensorError, KeyError) as error:
+            raise _damaged(folder / VECTORS_FILE, error) from error
+        try:
+            lexicon = Lexicon.load(folder / LEXICON_FILE)
+        except OSError as error:
+            raise _damaged(folder / LEXICON_FILE, error) from error
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        fingerprint = record.pop("fingerprint")
+        knowledge = cls(lexicon, blocks, record)
+        if knowledge.fingerprint != fingerprint:
+            raise _damaged(folder, f"its concepts and vectors do not have the fingerprint in {RECORD_FILE}")
+        return knowledge
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """The content of `knowledge.json`, once its version is known to be readable."""
+    file = folder / RECORD_FILE
+    if not file.is_file():
+        problem = f"is not a knowledge base: it holds no {RECORD_FILE}" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {problem}. Make one with `graftbert knowledge build SOURCE --output_dir KB`.")
+    try:
+        record = json.loads(file.read_bytes())
+        newer = record["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(file, error) from error
+    if newer:
+        versions = f"format version {record['format_version']}, and this graftbert reads up to {FORMAT_VERSION}"
+        raise InputError.at(file, None, f"has {versions}. Upgrade graftbert.")
+    for key, kind in {"fingerprint": str, "sources": list, "settings": dict}.items():
+        if not isinstance(record.get(key), kind):
+            raise _damaged(file, f"no `{key}`")
+    return record
+
+
+def read_concepts(folder: Path) -> Iterator[dict[str, Any]]:
+    """Each concept's `id`, `categories`, `branches` and `stands_under`, in the lexicon's order."""
+    try:
+        with (folder / CONCEPTS_FILE).open("rb") as lines:
+            yield from map(json.loads, lines)
+    except (OSError, ValueError) as error:
+        raise _damaged(folder / CONCEPTS_FILE, error) from error
+
+
+def _concept_line(concept: Concept) -> str:
+    fields = {name: getattr(concept, name) for name in ("id", "categories", "branches", "stands_under")}
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def _damaged(path: Path, cause: object) -> InputError:
+    return InputError.at(path, None, f"is damaged or incomplete ({cause}). Copy or build the knowledge base again.")

@@ -1,0 +1,92 @@
+"""`graftbert knowledge build`: from ontologies to a knowledge base."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.ontologies import ALL_RELATIONS, Concept, Ontology, read_ontologies
+from graftbert.data_scripts.output import require_unused
+from graftbert.modeling.lexicon import Lexicon
+
+from .base import MEAN_ROW, KnowledgeBase, VectorBlock
+from .blocks import assemble_block
+from .methods import method_for
+from .options import PYKEEN, BuildOptions
+from .selection import StopList, join, select
+
+logger = logging.getLogger(__name__)
+
+Source = str | os.PathLike[str]
+
+
+def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.PathLike[str], **options: Any) -> Path:
+    """Read ontologies, give their concepts vectors, index their terms, and return the folder that holds it all.
+
+    Args:
+        sources: Files, folders or names of downloads. Each gets its own block of `dim` columns.
+        output_dir: A new or empty folder.
+        **options: Those of `graftbert knowledge build`, such as `method="RotatE"`, `dim=128` or `branches=["C", "D"]`.
+    """
+    settings = BuildOptions(**options)
+    folder = require_unused(output_dir)
+    sources = [sources] if isinstance(sources, str | os.PathLike) else sources
+    if not sources:
+        raise InputError("Name at least one source: a file, a folder, or a download such as `mesh`.")
+    stop_list = StopList(settings.stop_terms)
+    embed = method_for(settings)
+
+    ontologies = read_ontologies(
+        sources,
+        vocabularies=settings.vocabularies,
+        languages=settings.languages,
+        relations=settings.relations or ([ALL_RELATIONS] if settings.family == PYKEEN else None),
+    )
+    everything = join(ontologies)
+    concepts = select(everything, ontologies, categories=settings.categories or (), branches=settings.branches or ())
+    progress = tqdm(concepts, desc="indexing terms", unit=" concepts", unit_scale=True, delay=3, mininterval=1)
+    lexicon = Lexicon.build(stop_list.lexicon_entries(progress), matching=settings.matching)
+
+    # Filters apply to the lexicon, not to the graph: a kept concept's vector still draws on all its neighbours.
+    ids = [concept.id for concept in concepts]
+    blocks = [assemble_block(*pair, ids) for pair in zip(ontologies, embed(ontologies), strict=True)]
+    skipped = Counter(
+        {
+            "concepts outside --categories and --branches": len(everything) - len(concepts),
+            "terms on the stop list": stop_list.removed,
+        }
+    )
+    record = {
+        "sources": [_describe(ontology, block, concepts) for ontology, block in zip(ontologies, blocks, strict=True)],
+        "settings": settings.record(),
+        "concepts": len(lexicon),
+        "shared_concepts": int(np.count_nonzero(sum(block.rows > 0 for block in blocks) > 1)),
+        "terms": lexicon.num_terms,
+        "skipped": dict(+skipped),
+    }
+    KnowledgeBase(lexicon, blocks, record).save(require_unused(folder), concepts)
+    return folder
+
+
+def _describe(ontology: Ontology, block: VectorBlock, concepts: Sequence[Concept]) -> dict[str, Any]:
+    kept = [ontology.concepts[concept.id] for concept in concepts if concept.id in ontology.concepts]
+    return {
+        "name": ontology.name,
+        "format": ontology.format,
+        "licence": ontology.licence,
+        "restricted": ontology.restricted,
+        "files": list(ontology.files),
+        "dim": block.vectors.shape[1],
+        "concepts": len(kept),
+        "supplementary_concepts": sum(concept.stands_under is not None for concept in kept),
+        "concepts_with_mean_vector": int(np.count_nonzero(block.rows == MEAN_ROW)),
+        "terms": sum(1 + len(concept.terms) for concept in kept),
+        "edges": dict(Counter(relation for _, relation, _ in ontology.triples).most_common()),
+        "skipped": dict(+ontology.skipped),
+    }

@@ -1,0 +1,130 @@
+"""The options of `knowledge build`, declared once for the command and for Python."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from graftbert.data_scripts.errors import InputError
+
+NODE2VEC, IMPORT, PYKEEN = "node2vec", "import", "PyKEEN"
+
+# What each family of methods takes, with its defaults. node2vec's are those of its authors' code.
+METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
+    NODE2VEC: {
+        "dim": 256,
+        "seed": 42,
+        "deterministic": False,
+        "epochs": 1,
+        "learning_rate": 0.025,
+        "negatives": 5,
+        "p": 1.0,
+        "q": 1.0,
+        "num_walks": 10,
+        "walk_length": 80,
+        "window": 10,
+    },
+    PYKEEN: {
+        "dim": 256,
+        "seed": 42,
+        "deterministic": False,
+        "epochs": 100,
+        "learning_rate": 0.01,
+        "negatives": 8,
+        "batch_size": 1024,
+    },
+    IMPORT: {"vectors": (), "rescale": True},
+}
+RANGES = {
+    "dim": (1, 4096),
+    "seed": (0, 2**32 - 1),
+    "epochs": (1, math.inf),
+    "learning_rate": (1e-9, 1),
+    "negatives": (1, 1000),
+    "p": (0.01, 100),
+    "q": (0.01, 100),
+    "num_walks": (1, math.inf),
+    "walk_length": (2, 10_000),  # gensim would cut a longer walk without a word
+    "window": (1, 10_000),
+    "batch_size": (2, math.inf),
+}
+
+
+def _option(kind: type, help: str, *, many: bool = False) -> Any:
+    return field(default=None, metadata={"type": kind, "help": help, "many": many})
+
+
+@dataclass(kw_only=True)
+class BuildOptions:
+    """An option left at None takes its method's default. One that the method has no use for is refused."""
+
+    method: str = _option(str, "node2vec (the default), a PyKEEN model such as RotatE, TuckER or TransE, or import")
+    matching: str = _option(str, "normalized (the default) or exact: how the linker compares text with terms")
+
+    vocabularies: Sequence[str] | None = _option(str, "UMLS vocabularies to read, a block of columns each", many=True)
+    languages: Sequence[str] | None = _option(str, "UMLS languages to read, such as ENG FRE", many=True)
+    relations: Sequence[str] | None = _option(str, "learn from these (node2vec: is_a; PyKEEN: all)", many=True)
+    categories: Sequence[str] | None = _option(str, "keep concepts of these semantic types or categories", many=True)
+    branches: Sequence[str] | None = _option(str, "keep concepts under these tree numbers or ids", many=True)
+    stop_terms: str | os.PathLike[str] | None = _option(str, "a file of terms never to link, one a line")
+
+    dim: int = _option(int, "columns for each source")
+    seed: int = _option(int, "the random seed")
+    deterministic: bool = _option(bool, "train on one CPU thread, so that a seed gives the same vectors every time")
+    epochs: int = _option(int, "passes over the walks or triples")
+    learning_rate: float = _option(float, "the initial learning rate")
+    negatives: int = _option(int, "negative samples for each positive one")
+    p: float = _option(float, "a step back weighs 1/p")
+    q: float = _option(float, "a step away from the previous node's neighbours weighs 1/q")
+    num_walks: int = _option(int, "walks from each node")
+    walk_length: int = _option(int, "nodes in a walk")
+    window: int = _option(int, "skip-gram's context, on each side")
+    batch_size: int = _option(int, "triples in a step")
+    vectors: Sequence[str] = _option(str, "word2vec text or safetensors files: one for all, or one a source", many=True)
+    rescale: bool = _option(bool, "give imported vectors the length and common offset of node2vec's")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            if option.metadata["many"] and isinstance(value := getattr(self, option.name), str | os.PathLike):
+                setattr(self, option.name, [value])
+        self.method = self.method or (IMPORT if self.vectors else NODE2VEC)
+        if self.method.lower() in (NODE2VEC, IMPORT):
+            self.method = self.method.lower()
+        self.matching = self.matching or "normalized"
+        if self.matching not in ("normalized", "exact"):
+            raise InputError(f"--matching must be normalized or exact, not {self.matching!r}.")
+        self._apply_method_defaults()
+        if self.family == IMPORT and not self.vectors:
+            raise InputError("--method import needs --vectors FILE.")
+        for name, (low, high) in RANGES.items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                wanted = f"at least {low}" if high == math.inf else f"between {low} and {high}"
+                raise InputError(f"--{name} must be {wanted}, not {value}.")
+
+    @property
+    def family(self) -> str:
+        return self.method if self.method in (NODE2VEC, IMPORT) else PYKEEN
+
+    def _apply_method_defaults(self) -> None:
+        defaults = METHOD_DEFAULTS[self.family]
+        for family, theirs in METHOD_DEFAULTS.items():
+            for name in theirs:
+                if name not in defaults and getattr(self, name) is not None:
+                    raise InputError(f"--{name} is an option of {family}, not of --method {self.method}.")
+        for name, default in defaults.items():
+            if getattr(self, name) is None:
+                setattr(self, name, default)
+
+    def record(self) -> dict[str, Any]:
+        """The options in force, with files reduced to their names."""
+        settings = {name: value for name, value in vars(self).items() if value is not None}
+        settings |= {
+            name: list(settings[name]) for name in settings if self.__dataclass_fields__[name].metadata["many"]
+        }
+        if self.stop_terms:
+            settings["stop_terms"] = Path(self.stop_terms).name
+        if self.vectors:
+            settings["vectors"] = [Path(file).name for file in self.vectors]
+        return settings

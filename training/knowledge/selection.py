@@ -1,0 +1,122 @@
+"""Which concepts and terms go into the lexicon: the sources joined by id, then the user's filters."""
+
+import difflib
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.formats.text import read_lines
+from graftbert.data_scripts.ontologies import IS_A, Concept, Ontology
+from graftbert.modeling.words import fold
+
+logger = logging.getLogger(__name__)
+
+
+def join(ontologies: Sequence[Ontology]) -> list[Concept]:
+    """One concept an id, sorted by id. It has the first source's name, and the terms and categories of them all."""
+    joined: dict[str, Concept] = {}
+    for ontology in ontologies:
+        shared = [(joined[concept.id], concept) for concept in ontology.concepts.values() if concept.id in joined]
+        _warn_of_chance_ids(ontology, shared)
+        joined |= ontology.concepts
+        for earlier, later in shared:
+            joined[earlier.id] = merged = replace(
+                earlier,
+                categories=tuple(dict.fromkeys(earlier.categories + later.categories)),
+                branches=tuple(dict.fromkeys(earlier.branches + later.branches)),
+            )
+            merged.add_terms((later.name, *later.terms))
+    return [joined[concept_id] for concept_id in sorted(joined)]
+
+
+def _warn_of_chance_ids(ontology: Ontology, shared: Sequence[tuple[Concept, Concept]]) -> None:
+    """Two spreadsheets that each count from 1 share ids, but not concepts."""
+    if shared and all({*map(fold, (a.name, *a.terms))}.isdisjoint(map(fold, (b.name, *b.terms))) for a, b in shared):
+        earlier, later = shared[0]
+        logger.warning(
+            f"{ontology.name} shares {len(shared):,} ids with an earlier source, but none of their terms: {later.id} "
+            f"is {earlier.name!r} there and {later.name!r} here. They are joined. If they are different concepts, "
+            "give one source's ids a prefix."
+        )
+
+
+def select(
+    concepts: list[Concept], ontologies: Sequence[Ontology], *, categories: Collection[str], branches: Collection[str]
+) -> list[Concept]:
+    """The concepts that have any of the categories or lie in any of the branches. With neither, all of them."""
+    if not categories and not branches:
+        return concepts
+    wanted = _in_categories(concepts, categories) | _in_branches(concepts, ontologies, branches)
+    for ontology in ontologies:
+        if wanted.isdisjoint(ontology.concepts):
+            raise InputError(f"--categories and --branches keep no concept of {ontology.name}. Widen them, or drop it.")
+    return [concept for concept in concepts if concept.id in wanted]
+
+
+def _in_categories(concepts: Sequence[Concept], categories: Collection[str]) -> set[str]:
+    known = Counter(category for concept in concepts for category in concept.categories)
+    spellings = {category.casefold(): category for category in known}
+    for category in categories:
+        if category.casefold() not in spellings:
+            nearest = [spellings[name] for name in difflib.get_close_matches(category.casefold(), spellings)]
+            listed = "; ".join(nearest or [name for name, _ in known.most_common(20)]) or "none"
+            raise InputError(f"--categories: no concept is in {category!r}. The sources' categories include: {listed}.")
+    wanted = {category.casefold() for category in categories}
+    return {concept.id for concept in concepts if not wanted.isdisjoint(map(str.casefold, concept.categories))}
+
+
+def _in_branches(concepts: Sequence[Concept], ontologies: Sequence[Ontology], branches: Collection[str]) -> set[str]:
+    """A branch is a concept's id, or a tree number or its letter."""
+    ids = {concept.id for concept in concepts}
+    found = _with_descendants(ids.intersection(branches), ontologies)
+    for branch in sorted(set(branches) - ids):
+        prefix = branch.upper() if branch.isalpha() else f"{branch.upper()}."
+        members = [concept.id for concept in concepts if any(f"{n}.".startswith(prefix) for n in concept.branches)]
+        if not members:
+            example = concepts[0].id
+            raise InputError(f"--branches: {branch!r} is neither a concept's id, such as {example}, nor a tree number.")
+        found.update(members)
+    return found
+
+
+def _with_descendants(roots: set[str], ontologies: Sequence[Ontology]) -> set[str]:
+    children = defaultdict(list)
+    for ontology in ontologies:
+        for child, relation, parent in ontology.triples:
+            if relation == IS_A:
+                children[parent].append(child)
+        for concept in ontology.concepts.values():
+            if concept.stands_under:
+                children[concept.stands_under].append(concept.id)
+    found, level = set(roots), roots
+    while level := {child for parent in level for child in children[parent]} - found:
+        found |= level
+    return found
+
+
+class StopList:
+    """Terms that are never linked, however they are spelt. It counts what it removes."""
+
+    def __init__(self, file: str | os.PathLike[str] | None) -> None:
+        self.terms = {fold(line) for _, line in read_lines(file) if line.strip()} if file else set()
+        self.removed = 0
+        self._met: set[str] = set()
+        self._file = file
+        if file and not self.terms:
+            raise InputError.at(file, None, "is empty. --stop_terms wants one term a line.")
+
+    def lexicon_entries(self, concepts: Iterable[Concept]) -> Iterator[tuple[str, str, list[str]]]:
+        for concept in concepts:
+            yield concept.id, concept.name, [term for term in (concept.name, *concept.terms) if self._allows(term)]
+        if unmet := sorted(self.terms - self._met):
+            logger.warning(f"{self._file}: {len(unmet):,} stop terms are no concept's term, such as {unmet[0]!r}.")
+
+    def _allows(self, term: str) -> bool:
+        if not self.terms or (folded := fold(term)) not in self.terms:
+            return True
+        self._met.add(folded)
+        self.removed += 1
+        return False

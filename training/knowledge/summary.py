@@ -1,0 +1,44 @@
+"""What a knowledge base holds, in words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+MOST_RELATIONS_SHOWN = 5
+
+
+def summarise(record: Mapping[str, Any]) -> str:
+    lines = [line for source in record["sources"] for line in _source_lines(source)]
+    shared = f" ({record['shared_concepts']:,} in several sources)" if len(record["sources"]) > 1 else ""
+    columns = sum(source["dim"] for source in record["sources"])
+    lines += [
+        "Knowledge base",
+        f"  concepts  {record['concepts']:,}{shared}",
+        f"  terms     {record['terms']:,} distinct, with {record['settings']['matching']} matching",
+        f"  vectors   {columns:,} columns, by {record['settings']['method']}",
+        *_skipped_lines(record["skipped"]),
+    ]
+    return "\n".join(lines)
+
+
+def _source_lines(source: Mapping[str, Any]) -> Iterator[str]:
+    kinds = {
+        "supplementary": source["supplementary_concepts"],
+        "with no vector of their own, given the mean": source["concepts_with_mean_vector"],
+    }
+    edges = dict(list(source["edges"].items())[:MOST_RELATIONS_SHOWN])
+    edges["of other relations"] = sum(source["edges"].values()) - sum(edges.values())
+    yield f"{source['name']} ({source['format']})"
+    yield f"  licence   {source['licence']}" + ("; restricted" if source["restricted"] else "")
+    yield f"  concepts  {source['concepts']:,}{_breakdown(kinds)}"
+    yield f"  edges     {sum(edges.values()):,}{_breakdown(edges)}"
+    yield f"  terms     {source['terms']:,}"
+    yield from _skipped_lines(source["skipped"])
+
+
+def _breakdown(counts: Mapping[str, int]) -> str:
+    parts = [f"{count:,} {kind}" for kind, count in counts.items() if count]
+    return f" ({'; '.join(parts)})" if parts else ""
+
+
+def _skipped_lines(skipped: Mapping[str, int]) -> list[str]:
+    return [f"  skipped   {count:,} {reason}" for reason, count in skipped.items()]
