@@ -1,5 +1,6 @@
 """`graftbert knowledge build`, `link` and `plot`."""
 
+import sys
 from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from dataclasses import fields
@@ -29,7 +30,45 @@ def build(parser: Parser, arguments: Sequence[str]) -> None:
     print(summarise(read_record(build_knowledge(**options))))
 
 
-ACTIONS = {action.__name__: action for action in (build,)}
+def link(parser: Parser, arguments: Sequence[str]) -> None:
+    """show the mentions in a text, or how much of a task's gold entities the linker covers"""
+    from graftbert.data_scripts.options import DataOptions
+
+    parser.add_argument("knowledge", metavar="KB")
+    parser.add_argument("text", nargs="?", help="prints start, end, words, id and name for each mention")
+    for option in fields(DataOptions):
+        parser.add_argument(f"--{option.name}", help=option.metadata["help"])
+    options = vars(parser.parse(arguments))
+    path, text = options.pop("knowledge"), options.pop("text")
+    if (text is not None) == any(options.values()):
+        parser.error("give either a text in quotes or --task")
+
+    from graftbert.data_scripts.loading import read_data
+    from graftbert.training.knowledge.base import KnowledgeBase
+    from graftbert.training.knowledge.coverage import coverage_report, mention_lines
+
+    lexicon = KnowledgeBase.load(path).lexicon
+    if text is None:
+        print(coverage_report(lexicon, read_data(DataOptions(**options))))
+    elif lines := mention_lines(lexicon, text):
+        print(*lines, sep="\n")
+    else:
+        print("The text holds no term of this knowledge base.", file=sys.stderr)
+
+
+def plot(parser: Parser, arguments: Sequence[str]) -> None:
+    """draw a PCA of the concept vectors, coloured by category"""
+    parser.add_argument("path", metavar="KB")
+    parser.add_argument("--output", required=True, metavar="FILE", help="a .png, .svg or .pdf file")
+    parser.add_argument("--categories", nargs="+", help="up to eight (default: each source's four largest)")
+    options = vars(parser.parse(arguments))
+
+    from graftbert.training.knowledge.plot import plot_knowledge
+
+    print(plot_knowledge(**options))
+
+
+ACTIONS = {action.__name__: action for action in (build, link, plot)}
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ concepts.jsonl       a line a concept, in the lexicon's order: its id, categorie
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -57,7 +57,7 @@ class KnowledgeBase:
 
     def save(self, output_dir: str | os.PathLike[str], concepts: Iterable[Concept]) -> None:
         """Write the folder. `concepts` are those that the lexicon was built from, in the same order."""
-        tensors = {}
+        tensors: dict[str, np.ndarray] = {}
         for number, block in enumerate(self.blocks):
             tensors |= {f"blocks.{number}.vectors": block.vectors, f"blocks.{number}.rows": block.rows}
         header = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **self.record}
@@ -114,13 +114,15 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def read_concepts(folder: Path) -> Iterator[dict[str, Any]]:
-    """Each concept's `id`, `categories`, `branches` and `stands_under`, in the lexicon's order."""
+def read_concepts(folder: Path, count: int) -> list[dict[str, Any]]:
+    """The `id`, `categories`, `branches` and `stands_under` of each of the lexicon's `count` concepts, in order."""
     try:
-        with (folder / CONCEPTS_FILE).open("rb") as lines:
-            yield from map(json.loads, lines)
+        concepts = [json.loads(line) for line in (folder / CONCEPTS_FILE).read_bytes().splitlines()]
     except (OSError, ValueError) as error:
         raise _damaged(folder / CONCEPTS_FILE, error) from error
+    if len(concepts) != count:
+        raise _damaged(folder / CONCEPTS_FILE, f"{len(concepts):,} lines for {count:,} concepts")
+    return concepts
 
 
 def _concept_line(concept: Concept) -> str:

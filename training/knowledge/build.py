@@ -1,6 +1,5 @@
 """`graftbert knowledge build`: from ontologies to a knowledge base."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -21,8 +20,6 @@ from .methods import method_for
 from .options import PYKEEN, BuildOptions
 from .selection import StopList, join, select
 
-logger = logging.getLogger(__name__)
-
 Source = str | os.PathLike[str]
 
 
@@ -40,7 +37,7 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
     if not sources:
         raise InputError("Name at least one source: a file, a folder, or a download such as `mesh`.")
     stop_list = StopList(settings.stop_terms)
-    embed = method_for(settings)
+    method = method_for(settings)
 
     ontologies = read_ontologies(
         sources,
@@ -50,12 +47,13 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
     )
     everything = join(ontologies)
     concepts = select(everything, ontologies, categories=settings.categories or (), branches=settings.branches or ())
+    embeddings = method(ontologies)
     progress = tqdm(concepts, desc="indexing terms", unit=" concepts", unit_scale=True, delay=3, mininterval=1)
     lexicon = Lexicon.build(stop_list.lexicon_entries(progress), matching=settings.matching)
 
     # Filters apply to the lexicon, not to the graph: a kept concept's vector still draws on all its neighbours.
     ids = [concept.id for concept in concepts]
-    blocks = [assemble_block(*pair, ids) for pair in zip(ontologies, embed(ontologies), strict=True)]
+    blocks = [assemble_block(*pair, ids) for pair in zip(ontologies, embeddings, strict=True)]
     skipped = Counter(
         {
             "concepts outside --categories and --branches": len(everything) - len(concepts),

@@ -1,7 +1,7 @@
 """The ways to give concepts vectors, behind one call."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,25 +9,57 @@ import numpy as np
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import Ontology
 
-from .blocks import Embedding
+from .blocks import Embedding, like_skip_gram
 from .edges import Edges
+from .importing import read_vectors
 from .node2vec import node2vec
-from .options import IMPORT, PYKEEN, BuildOptions
+from .options import IMPORT, NODE2VEC, BuildOptions
+from .relational import RelationalMethod
 
 logger = logging.getLogger(__name__)
 
-Method = Callable[[Sequence[Ontology]], Iterator[Embedding]]
+Method = Callable[[Sequence[Ontology]], Iterable[Embedding]]
 
 
 def method_for(options: BuildOptions) -> Method:
-    """A function that yields an embedding for each ontology. What can be checked before reading them is checked now."""
-    return partial(_learn, lambda edges: node2vec(edges.triples[:, ::2], options), options)
+    """A function that gives each ontology an embedding. What can be checked before reading them is checked now."""
+    if options.family == IMPORT:
+        return partial(_match_all, [read_vectors(file) for file in options.vectors], options)
+    if options.family == NODE2VEC:
+        return partial(_learn_all, lambda edges: node2vec(edges.triples[:, ::2], options), options)
+    relational = RelationalMethod(options)
+    options.method = relational.name
+    return partial(_learn_all, lambda edges: like_skip_gram(relational(edges)), options)
 
 
-def _learn(
-    train: Callable[[Edges], np.ndarray], options: BuildOptions, ontologies: Sequence[Ontology]
-) -> Iterator[Embedding]:
+def _learn_all(
+    learn: Callable[[Edges], np.ndarray], options: BuildOptions, ontologies: Sequence[Ontology]
+) -> Iterable[Embedding]:
     for ontology in ontologies:
         edges = Edges.of(ontology)
-        logger.info(f"{ontology.name}: {options.method} on {len(edges.nodes):,} nodes, {len(edges.triples):,} edges")
-        yield Embedding(edges.nodes, train(edges))
+        if edges.nodes:
+            logger.info(f"{ontology.name}: learning from {len(edges.nodes):,} nodes and {len(edges.triples):,} edges")
+            yield Embedding(edges.nodes, learn(edges))
+        else:
+            logger.warning(
+                f"{ontology.name} has no edges to learn from, so all its concepts get the same vector. "
+                "Give it parents, or try `--relations all`."
+            )
+            yield Embedding([], np.empty((0, options.dim), np.float32))
+
+
+def _match_all(imported: list[Embedding], options: BuildOptions, ontologies: Sequence[Ontology]) -> list[Embedding]:
+    if len(imported) not in (1, len(ontologies)):
+        names = ", ".join(ontology.name for ontology in ontologies)
+        raise InputError(f"--vectors names {len(imported)} files. Give one for all, or one for each of: {names}.")
+    matched = []
+    for number, ontology in enumerate(ontologies):
+        file, (ids, vectors) = options.vectors[number % len(imported)], imported[number % len(imported)]
+        rows = [row for row, concept_id in enumerate(ids) if concept_id in ontology.concepts]
+        if not rows:
+            examples = f"its ids look like {ids[0]!r}, and the source's like {next(iter(ontology.concepts))!r}"
+            raise InputError.at(file, None, f"has no vector for any concept of {ontology.name}: {examples}.")
+        ontology.skipped["imported vectors whose id is not in the source"] += len(ids) - len(rows)
+        vectors = like_skip_gram(vectors[rows]) if options.rescale else vectors[rows]
+        matched.append(Embedding([ids[row] for row in rows], vectors))
+    return matched

@@ -68,7 +68,7 @@ class BuildOptions:
     relations: Sequence[str] | None = _option(str, "learn from these (node2vec: is_a; PyKEEN: all)", many=True)
     categories: Sequence[str] | None = _option(str, "keep concepts of these semantic types or categories", many=True)
     branches: Sequence[str] | None = _option(str, "keep concepts under these tree numbers or ids", many=True)
-    stop_terms: str | os.PathLike[str] | None = _option(str, "a file of terms never to link, one a line")
+    stop_terms: str | None = _option(str, "a file of terms never to link, one a line")
 
     dim: int = _option(int, "columns for each source")
     seed: int = _option(int, "the random seed")

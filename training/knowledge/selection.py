@@ -56,16 +56,22 @@ def select(
     return [concept for concept in concepts if concept.id in wanted]
 
 
+def known_categories(names: Iterable[str], categories_by_concept: Iterable[Iterable[str]]) -> list[str]:
+    """The sources' own spellings of the categories that the user named, in any case."""
+    sizes = Counter(category for categories in categories_by_concept for category in categories)
+    found = []
+    for name in names:
+        if not (spellings := [category for category in sizes if category.casefold() == name.casefold()]):
+            nearest = difflib.get_close_matches(name, sizes) or [category for category, _ in sizes.most_common(20)]
+            listed = "; ".join(nearest) or "none"
+            raise InputError(f"--categories: no concept is in {name!r}. The sources' categories include: {listed}.")
+        found += spellings
+    return list(dict.fromkeys(found))
+
+
 def _in_categories(concepts: Sequence[Concept], categories: Collection[str]) -> set[str]:
-    known = Counter(category for concept in concepts for category in concept.categories)
-    spellings = {category.casefold(): category for category in known}
-    for category in categories:
-        if category.casefold() not in spellings:
-            nearest = [spellings[name] for name in difflib.get_close_matches(category.casefold(), spellings)]
-            listed = "; ".join(nearest or [name for name, _ in known.most_common(20)]) or "none"
-            raise InputError(f"--categories: no concept is in {category!r}. The sources' categories include: {listed}.")
-    wanted = {category.casefold() for category in categories}
-    return {concept.id for concept in concepts if not wanted.isdisjoint(map(str.casefold, concept.categories))}
+    wanted = set(known_categories(categories, (concept.categories for concept in concepts)))
+    return {concept.id for concept in concepts if not wanted.isdisjoint(concept.categories)}
 
 
 def _in_branches(concepts: Sequence[Concept], ontologies: Sequence[Ontology], branches: Collection[str]) -> set[str]:

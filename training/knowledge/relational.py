@@ -1,0 +1,122 @@
+"""Relation-aware vectors, from any of PyKEEN's models."""
+
+import difflib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from graftbert.data_scripts.downloads import cache_dir
+from graftbert.data_scripts.errors import InputError
+
+from .edges import Edges
+from .options import IMPORT, NODE2VEC, BuildOptions
+
+# These predict only tails, so PyKEEN builds them only on triples that are also given in reverse.
+NEED_INVERSE_TRIPLES = ("CompGCN", "ConvE", "NodePiece")
+
+
+class RelationalMethod:
+    """A PyKEEN model whose entities have `dim` real columns, all their representations taken together."""
+
+    def __init__(self, options: BuildOptions) -> None:
+        self.options = options
+        self.model_class = _model_class(options.method)
+        self.name: str = self.model_class.__name__
+        self.embedding_dim = self._fitting_embedding_dim()
+
+    def __call__(self, edges: Edges) -> np.ndarray:
+        """Vectors [nodes, dim]."""
+        vectors = _entity_vectors(self.train(edges))
+        if not np.isfinite(vectors).all():
+            raise InputError(f"{self.name} diverged. Lower --learning_rate, which was {self.options.learning_rate}.")
+        return vectors
+
+    def train(self, edges: Edges) -> Any:
+        from pykeen.training import SLCWATrainingLoop
+
+        options = self.options
+        model, triples = self._untrained(edges, self.embedding_dim)
+        if torch.cuda.is_available() and not options.deterministic:
+            model = model.to("cuda")
+        loop = SLCWATrainingLoop(
+            model=model,
+            triples_factory=triples,
+            optimizer="adam",
+            optimizer_kwargs={"lr": options.learning_rate},
+            negative_sampler_kwargs={"num_negs_per_pos": options.negatives},
+            automatic_memory_optimization=False,
+        )
+        with _threads(1 if options.deterministic else torch.get_num_threads()):
+            loop.train(
+                triples,
+                num_epochs=options.epochs,
+                batch_size=min(options.batch_size, len(edges.triples)),
+                pin_memory=False,
+                tqdm_kwargs={"desc": self.name, "mininterval": 1},
+                use_tqdm_batch=len(edges.triples) > 100 * options.batch_size,
+            )
+        return model
+
+    def _untrained(self, edges: Edges, embedding_dim: int) -> tuple[Any, Any]:
+        from pykeen.triples import CoreTriplesFactory
+
+        inverse = self.name in NEED_INVERSE_TRIPLES
+        triples = CoreTriplesFactory(edges.triples, len(edges.nodes), len(edges.relations), inverse)
+        model = self.model_class(triples_factory=triples, embedding_dim=embedding_dim, random_seed=self.options.seed)
+        return model, triples
+
+    def _fitting_embedding_dim(self) -> int:
+        """Complex numbers, quaternions and second representations take several columns each: count them on a toy."""
+        dim = self.options.dim
+        toy = Edges(["a", "b", "c"], ["r"], np.array([[0, 0, 1], [1, 0, 2]]))
+        try:
+            columns_each = _entity_vectors(self._untrained(toy, dim)[0]).shape[1] / dim
+        except (TypeError, ValueError, AttributeError, ImportError, AssertionError) as error:
+            problem = f"PyKEEN cannot build {self.name} from triples alone with --dim {dim} ({error})"
+            raise InputError(f"{problem}. Choose another --method, such as RotatE.") from error
+        if not columns_each.is_integer():
+            raise InputError(f"{self.name} gives a concept no vector of --dim columns. Choose another --method.")
+        if dim % columns_each:
+            raise InputError(f"{self.name} needs a --dim that is a multiple of {columns_each:.0f}, not {dim}.")
+        return dim // int(columns_each)
+
+
+def _model_class(name: str) -> Any:
+    os.environ.setdefault("PYKEEN_HOME", str(cache_dir() / "pykeen"))  # importing PyKEEN creates that folder
+    try:
+        from pykeen.models import model_resolver
+    except ImportError as error:
+        raise InputError(
+            f"--method {name} is neither {NODE2VEC} nor {IMPORT}, and other methods need PyKEEN. "
+            "Install it with `pip install 'graftbert[pykeen]'`."
+        ) from error
+    try:
+        return model_resolver.lookup(name)
+    except KeyError:
+        models = sorted(model.__name__ for model in model_resolver)
+        known = {method.lower(): method for method in (NODE2VEC, IMPORT, *models)}
+        nearest = difflib.get_close_matches(name.lower(), known, n=1)
+        guess = f" (did you mean {known[nearest[0]]}?)" if nearest else ""
+        raise InputError(f"unknown --method {name!r}{guess}. Choose from: {', '.join(known.values())}.") from None
+
+
+@torch.no_grad()
+def _entity_vectors(model: Any) -> np.ndarray:
+    """Representations with no shape, such as ConvE's and MuRE's, are a score's bias and are left out."""
+    parts = [found(indices=None) for found in model.eval().entity_representations if found.shape]
+    real_parts = [(torch.view_as_real(part) if part.is_complex() else part).reshape(len(part), -1) for part in parts]
+    return torch.cat(real_parts, dim=1).cpu().numpy()
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
