@@ -32,10 +32,7 @@ CATEGORIES = {
     "V": "Publication Characteristics",
     "Z": "Geographicals",
 }
-XML_RELATIONS = {
-    "pharmacological_action": "PharmacologicalActionList",
-    "see_also": "SeeRelatedList",
-}
+XML_RELATIONS = {"pharmacological_action": "PharmacologicalActionList", "see_also": "SeeRelatedList"}
 ASCII_RELATIONS = {"pharmacological_action": "PA", "see_also": "FX"}
 
 
@@ -47,13 +44,12 @@ class Record(NamedTuple):
     headings: list[str] | None  # None in a descriptor; a leading `*` marks a main heading
 
 
-def read_mesh(xml_files: Sequence[Path], ascii_files: Sequence[Path], relations: RelationChoice) -> Ontology:
+def read_mesh(files: Sequence[Path], relations: RelationChoice, *, is_xml: bool) -> Ontology:
     """Read descriptors and then supplementary records, which must come in that order."""
-    files = [*xml_files, *ascii_files]
-    ontology = Ontology("MeSH", "MeSH XML" if xml_files else "MeSH ASCII", LICENCE, False, [f.name for f in files])
+    ontology = Ontology("MeSH", "MeSH XML" if is_xml else "MeSH ASCII", LICENCE, False, [f.name for f in files])
     descriptors: dict[str, Concept] = {}  # by id and by name
     links: list[Triple] = []
-    for concept, references, headings in chain(*map(_xml_records, xml_files), *map(_ascii_records, ascii_files)):
+    for concept, references, headings in chain(*map(_xml_records if is_xml else _ascii_records, files)):
         if ontology.concepts.setdefault(concept.id, concept) is not concept:
             ontology.skipped["repeated records"] += 1
         elif headings is None:

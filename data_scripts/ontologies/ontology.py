@@ -1,11 +1,14 @@
 """What every reader returns: concepts with their terms, and the edges between them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 IS_A = "is_a"
 ALL_RELATIONS = "all"
+UNSTATED_LICENCE = "not stated"
 
 Triple = tuple[str, str, str]
 
@@ -19,7 +22,7 @@ class Concept:
         categories: Semantic types, or the names of the top-level categories above it.
         branches: Tree numbers, where the ontology has them.
         stands_under: For a supplementary record, the id of the heading whose vector it shares. Such a record is in
-            no triple, and has its heading's categories and branches.
+            no triple. In MeSH's own files it has its heading's categories and branches too.
     """
 
     id: str
@@ -53,3 +56,8 @@ class Ontology:
     concepts: dict[str, Concept] = field(default_factory=dict, repr=False)
     triples: list[Triple] = field(default_factory=list, repr=False)
     skipped: Counter[str] = field(default_factory=Counter)
+
+
+def source_name(path: Path) -> str:
+    """`doid` for `doid.obo.gz`."""
+    return Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name)).stem

@@ -1,21 +1,131 @@
 """From what the user names to ontologies."""
 
-from collections.abc import Collection, Sequence
+import difflib
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
+from ..downloads import download
+from ..errors import InputError
 from .edges import RelationChoice
 from .mesh import read_mesh
-from .ontology import Ontology
+from .obo import read_obo
+from .ontology import ALL_RELATIONS, Ontology
+from .recognition import Part, find_parts, group_parts
+from .spreadsheet import read_spreadsheets
+from .umls import read_umls
+
+logger = logging.getLogger(__name__)
+
+MESH_URL = "https://nlmpubs.nlm.nih.gov/projects/mesh"
+MESH_YEAR = "2024"  # fixed, so that `mesh` means the same knowledge base next year
+MESH_DOWNLOAD = re.compile(r"mesh(?:-(\d{4}))?", re.IGNORECASE)
+
+Source = str | PathLike[str]
 
 
 def read_ontologies(
-    sources: Sequence[str | PathLike[str]],
+    sources: Source | Iterable[Source],
     *,
-    vocabularies: Collection[str] | None = None,
-    languages: Collection[str] | None = None,
-    relations: Collection[str] | None = None,
+    vocabularies: Iterable[str] | None = None,
+    languages: Iterable[str] | None = None,
+    relations: Iterable[str] | None = None,
 ) -> list[Ontology]:
-    """Read files or folders. `relations` is `None` for the hierarchy, `[ALL_RELATIONS]`, or names."""
-    groups = [sorted(path.iterdir()) if path.is_dir() else [path] for path in map(Path, sources)]
-    return [read_mesh(files, [], RelationChoice(relations)) for files in groups]
+    """Read ontologies, recognised by content. Every path is checked before any is read in full.
+
+    Args:
+        sources: Files, folders, archives, or `mesh` or `mesh-YEAR` to download MeSH.
+        vocabularies: UMLS vocabularies, each of which becomes an ontology. By default MSH and SNOMEDCT_US.
+        languages: UMLS languages, the first of which names the concepts. By default ENG.
+        relations: Names of relations, or `["all"]`. By default the hierarchy alone.
+    """
+    given = [sources] if isinstance(sources, str | PathLike) else list(sources)
+    vocabularies, languages, choice = _codes(vocabularies), _codes(languages), RelationChoice(_names(relations))
+    local = {i: _local_parts(source) for i, source in enumerate(given) if not _is_download(source)}
+    if (vocabularies or languages) and not any(part.family == "umls" for parts in local.values() for part in parts):
+        raise InputError("--vocabularies and --languages choose within UMLS, and no source is UMLS. Leave them out.")
+    groups = group_parts(local[i] if i in local else _download_mesh(str(source)) for i, source in enumerate(given))
+    _require_distinct(groups)
+    ontologies = [ontology for group in groups for ontology in _read(group, vocabularies, languages, choice)]
+    if unknown := sorted(choice.names - choice.met - {ALL_RELATIONS}):
+        nearest = difflib.get_close_matches(unknown[0], choice.met, n=40, cutoff=0)
+        raise InputError(
+            f"No source has the relation {unknown[0]}. Set --relations to all, or to: {', '.join(nearest)}."
+        )
+    uses: Counter[str] = Counter()
+    for ontology in ontologies:
+        uses[ontology.name] += 1
+        if uses[ontology.name] > 1:
+            ontology.name += f"-{uses[ontology.name]}"
+        if not ontology.triples:
+            logger.warning("%s has no edges, so its vectors cannot tell which concepts are related.", ontology.name)
+    return ontologies
+
+
+def _names(values: Iterable[str] | None) -> list[str]:
+    """Accept `"a,b"` as well as `["a", "b"]`."""
+    joined = values if isinstance(values, str) else ",".join(values or ())
+    return [name.strip() for name in joined.split(",") if name.strip()]
+
+
+def _codes(values: Iterable[str] | None) -> list[str]:
+    return list(dict.fromkeys(name.upper() for name in _names(values)))
+
+
+def _is_download(source: Source) -> bool:
+    return isinstance(source, str) and bool(MESH_DOWNLOAD.fullmatch(source)) and not Path(source).exists()
+
+
+def _local_parts(source: Source) -> list[Part]:
+    path = Path(source).expanduser()
+    if not source or not path.exists():
+        raise InputError.at(source, None, "no such file or folder. A source is a path, or `mesh` to download MeSH.")
+    if not (path.is_file() or path.is_dir()):
+        raise InputError.at(source, None, "is a pipe or a device, which can be read only once. Save it to a file.")
+    return find_parts(path)
+
+
+def _download_mesh(name: str) -> list[Part]:
+    year = name.partition("-")[2] or MESH_YEAR
+
+    def fetch(folder: str) -> list[Path]:
+        return [download(f"{MESH_URL}/{folder}/xmlmesh/{kind}{year}.gz") for kind in ("desc", "supp")]
+
+    try:
+        files = fetch(year)
+    except InputError as error:
+        if year <= MESH_YEAR:
+            raise
+        try:
+            files = fetch("MESH_FILES")  # where NLM keeps the current year
+        except InputError:
+            raise error from None
+    return [part for file in files for part in find_parts(file)]
+
+
+def _require_distinct(groups: Sequence[list[Part]]) -> None:
+    if not groups:
+        raise InputError("No source was given. Name an ontology's file or folder, or `mesh` to download MeSH.")
+    for path, count in Counter(part.path.resolve() for group in groups for part in group).items():
+        if count > 1:
+            raise InputError.at(path, None, "is among the sources twice. Give it once.")
+
+
+def _read(
+    group: list[Part], vocabularies: list[str], languages: list[str], relations: RelationChoice
+) -> list[Ontology]:
+    family, paths = group[0].family, [part.path for part in group]
+    if family == "umls":
+        return read_umls({part.role: part.path for part in group}, vocabularies, languages or ["ENG"], relations)
+    if family == "obo":
+        ontology = read_obo(paths[0], relations)
+    elif family == "table":
+        ontology = read_spreadsheets(paths, relations)
+    else:
+        ontology = read_mesh(paths, relations, is_xml=family == "mesh-xml")
+    if not ontology.concepts:
+        raise InputError.at(paths[0], None, "holds no concepts. Is it cut short?")
+    return [ontology]
