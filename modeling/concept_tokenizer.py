@@ -1,0 +1,168 @@
+"""A word-piece tokenizer that also links concepts."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tokenizers import Encoding
+from transformers import BatchEncoding, BertTokenizer
+
+from .lexicon import LEXICON_FILE, Lexicon
+from .linker import Mention, link
+
+Text = str | Sequence[str]  # a string, or its words
+Spans = Sequence[tuple[int, int, str | int]]
+
+
+class ConceptTokenizer(BertTokenizer):
+    """Adds `concept_ids` to BERT's inputs: for each token, the concept of the mention that it is part of, or 0.
+
+    Without a lexicon, as for `--architecture bert`, it returns BERT's inputs alone.
+    """
+
+    vocab_files_names: ClassVar[dict[str, str]] = {**BertTokenizer.vocab_files_names, "lexicon_file": LEXICON_FILE}
+
+    def __init__(
+        self,
+        vocab: str | dict[str, int] | None = None,
+        lexicon_file: str | PathLike[str] | None = None,
+        knowledge_fingerprint: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if knowledge_fingerprint and not lexicon_file:
+            raise FileNotFoundError(
+                f"{kwargs.get('name_or_path')} has no {LEXICON_FILE}, so its tokenizer cannot link concepts. "
+                "Copy the whole checkpoint again."
+            )
+        super().__init__(vocab=vocab, knowledge_fingerprint=knowledge_fingerprint, **kwargs)
+        self._attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint)
+
+    def _attach(self, lexicon: Lexicon | None, fingerprint: str | None) -> None:
+        self.lexicon, self.knowledge_fingerprint = lexicon, fingerprint
+        names = [name for name in self.model_input_names if name != "concept_ids"]
+        self.model_input_names = names if lexicon is None else [*names, "concept_ids"]
+
+    def link(self, text: str) -> list[Mention]:
+        """The `(start, end, concept)` of each mention in `text`, leftmost-longest."""
+        return [] if self.lexicon is None else link(self.lexicon, text)
+
+    def _encode_plus(
+        self,
+        text: Any,
+        text_pair: Any = None,
+        *,
+        concept_spans: Any = None,
+        concept_spans_pair: Any = None,
+        return_tensors: str | None = None,
+        **kwargs: Any,
+    ) -> BatchEncoding:
+        """`concept_spans` replaces the linker for `text`: `(start, end, id)` triples, or a list of them for a batch."""
+        encoded = super()._encode_plus(text, text_pair, **kwargs)
+        if kwargs.get("is_split_into_words"):
+            is_batch = bool(text) and not isinstance(text[0], str)
+        else:
+            is_batch = not isinstance(text, str)
+        if is_batch:
+            examples = text if text_pair is None else list(zip(text, text_pair, strict=True))
+            given = [spans or [None] * len(text) for spans in (concept_spans, concept_spans_pair)]
+            if any(len(spans) != len(text) for spans in given):
+                raise ValueError(f"For a batch, pass one list of concept spans for each of its {len(text)} texts.")
+        else:
+            examples, given = [(text, text_pair) if text_pair else text], [[concept_spans], [concept_spans_pair]]
+
+        features: dict[str, list[Any]] = {}
+        sides = [_sides(example, bool(kwargs.get("is_split_into_words"))) for example in examples]
+        # Each text is linked whole, so a mention that truncation or a window cuts keeps its concept.
+        mentions = [
+            [self._mentions(side, spans[index]) for side, spans in zip(texts, given, strict=False)]
+            for index, texts in enumerate(sides)
+        ]
+        owners = encoded.get("overflow_to_sample_mapping", range(len(examples)))
+        for encoding, owner in zip(encoded.encodings, owners, strict=True):
+            for name, values in self._token_features(encoding, sides[owner], mentions[owner]).items():
+                features.setdefault(name, []).append(values)
+
+        is_flat = not is_batch and not kwargs.get("return_overflowing_tokens")
+        encoded.update({name: rows[0] if is_flat else rows for name, rows in features.items()})
+        if is_flat and return_tensors:
+            encoded.update({name: values if name == "length" else [values] for name, values in encoded.items()})
+        return encoded.convert_to_tensors(return_tensors)
+
+    def _token_features(self, encoding: Encoding, sides: list[Text], mentions: list[list[Mention]]) -> dict[str, Any]:
+        """The inputs that this family adds to BERT's, each a list with one value a token."""
+        if self.lexicon is None:
+            return {}
+        ends = [[mention.end for mention in side] for side in mentions]
+        concept_ids = [0] * len(encoding)
+        for token, side, start, end in token_spans(encoding, sides):
+            nearest = bisect_right(ends[side], start)
+            if nearest < len(ends[side]) and mentions[side][nearest].start < end:
+                concept_ids[token] = mentions[side][nearest].concept
+        return {"concept_ids": concept_ids}
+
+    def _mentions(self, text: Text, spans: Spans | None) -> list[Mention]:
+        text = joined(text)
+        if spans is None or self.lexicon is None:
+            return self.link(text)
+        mentions: list[Mention] = []
+        for start, end, concept in sorted(spans, key=lambda span: span[0]):
+            number = self.lexicon.concept_number(concept) if isinstance(concept, str) else concept
+            if not 0 < number <= len(self.lexicon):
+                raise ValueError(f"The concept {concept!r} is not in this tokenizer's knowledge base.")
+            if not (mentions[-1].end if mentions else 0) <= start < end <= len(text):
+                raise ValueError(f"The concept span ({start}, {end}) is empty, overlaps another or leaves the text.")
+            mentions.append(Mention(start, end, number))
+        return mentions
+
+    def _pad(self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **kwargs: Any) -> dict[str, Any]:
+        padded = super()._pad(encoded_inputs, *args, padding_side=padding_side, **kwargs)
+        for name in set(self.model_input_names).difference(BertTokenizer.model_input_names).intersection(padded):
+            values = list(padded[name])
+            filler = [self._filler(name)] * (len(padded["input_ids"]) - len(values))
+            padded[name] = values + filler if (padding_side or self.padding_side) == "right" else filler + values
+        return padded
+
+    def _filler(self, name: str) -> Any:
+        """What pads the input called `name`."""
+        return 0
+
+    def _save_pretrained(
+        self,
+        save_directory: str | PathLike[str],
+        file_names: tuple[str, ...],
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+    ) -> tuple[str, ...]:
+        if self.lexicon is not None:
+            file = Path(save_directory, f"{filename_prefix}-{LEXICON_FILE}" if filename_prefix else LEXICON_FILE)
+            self.lexicon.save(file)
+            file_names += (str(file),)
+        return super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
+
+
+def joined(text: Text) -> str:
+    return text if isinstance(text, str) else " ".join(text)
+
+
+def token_spans(encoding: Encoding, sides: list[Text]) -> list[tuple[int, int, int, int]]:
+    """`(token, side, start, end)` for each token of the text, with offsets into `joined(sides[side])`."""
+    word_starts = [[0] for _ in sides]
+    for starts, text in zip(word_starts, sides, strict=True):
+        for word in () if isinstance(text, str) else text:
+            starts.append(starts[-1] + len(word) + 1)
+    spans = []
+    columns = encoding.sequence_ids, encoding.word_ids, encoding.offsets
+    for token, (side, word, (start, end)) in enumerate(zip(*columns, strict=True)):
+        if side is not None and word is not None:
+            shift = 0 if isinstance(sides[side], str) else word_starts[side][word]
+            spans.append((token, side, start + shift, end + shift))
+    return spans
+
+
+def _sides(example: Any, is_split_into_words: bool) -> list[Text]:
+    """An example's one or two texts."""
+    if is_split_into_words:
+        return list(example) if example and not isinstance(example[0], str) else [example]
+    return [example] if isinstance(example, str) else list(example)

@@ -1,0 +1,80 @@
+"""Find the entities of whole documents: score each window, merge the scores, decode once."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from .batches import run_in_batches, similar_lengths
+from .document_tokenizer import DocumentTokenizer, Window
+from .token_head import GraftedForTokenClassification, continuation
+from .windows import Document
+
+
+def find_entities(
+    model: GraftedForTokenClassification, tokenizer: DocumentTokenizer, texts: Sequence[str], batch_size: int
+) -> list[list[dict[str, Any]]]:
+    """For each text, its entities: `entity_group`, `word`, `start`, `end`, `score` and, if linked, `concept`."""
+    documents = [tokenizer._document(text) for text in texts]
+    windows = [tokenizer._windows(document) for document in documents]
+    inputs = [window.inputs for own in windows for window in own]
+    rows = iter(run_in_batches(lambda **batch: model._emissions(model.bert(**batch)), inputs, model, batch_size))
+    emissions = [_merge(own, list(islice(rows, len(own)))) for own in windows]
+
+    entities: list[list[dict[str, Any]]] = [[] for _ in texts]
+    for indices in similar_lengths([len(words) for words in emissions], 256):
+        for row, words, label, score in _decode(model, [emissions[index] for index in indices]):
+            entities[indices[row]].append(_describe(tokenizer, documents[indices[row]], words, label, score))
+    return entities
+
+
+def _merge(windows: list[Window], emissions: list[Tensor]) -> Tensor:
+    """[words, tags]: each word's mean over its windows, weighted by how far it lies from their edges."""
+    total = torch.zeros(windows[-1].words.stop, emissions[0].size(-1))
+    weight = torch.zeros(len(total), 1)
+    for (words, first_pieces, _), scores in zip(windows, emissions, strict=True):
+        depth = torch.arange(1.0, len(words) + 1)[:, None]
+        depth = depth.minimum(depth.flip(0))
+        total[words.start : words.stop] += depth * scores[first_pieces]
+        weight[words.start : words.stop] += depth
+    return total / weight
+
+
+def _decode(model: GraftedForTokenClassification, emissions: list[Tensor]) -> Iterator[tuple[int, range, str, float]]:
+    lengths = torch.tensor([len(words) for words in emissions], device=model.device)
+    if not lengths.any():
+        return
+    padded = pad_sequence(emissions, batch_first=True).to(model.device)
+    continued = [continuation(tag, model.tags) for tag in model.tags]
+    spans: list[list[int]] = []
+    for row, path in enumerate(model.crf.max_marginals(padded, lengths).argmax(-1).tolist()):
+        for word, tag in enumerate(path[: len(emissions[row])]):
+            if model.tags[tag] == "O":
+                continue
+            if word and tag == continued[path[word - 1]]:
+                spans[-1][2] = word
+            else:
+                spans.append([row, word, word, tag, continued[tag]])
+    if spans:
+        scores = model.crf.span_probabilities(padded, lengths, lengths.new_tensor(spans)).tolist()
+        for (row, first, last, tag, _), score in zip(spans, scores, strict=True):
+            label = model.tags[tag]
+            yield row, range(first, last + 1), label[2:] if label.startswith(("B-", "I-")) else label, score
+
+
+def _describe(
+    tokenizer: DocumentTokenizer, document: Document, words: range, label: str, score: float
+) -> dict[str, Any]:
+    start, end = document.span_of(words)
+    entity = {"entity_group": label, "word": document.text[start:end], "start": start, "end": end, "score": score}
+    for mention in document.mentions_in(start, end):
+        if tokenizer.lexicon is not None and 2 * (mention.end - mention.start) > end - start:
+            lexicon = tokenizer.lexicon
+            entity["concept"] = {
+                "id": lexicon.concept_id(mention.concept),
+                "name": lexicon.concept_name(mention.concept),
+            }
+    return entity

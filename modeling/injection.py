@@ -1,0 +1,23 @@
+"""The Knowledge Injection Module (El Boukkouri et al. 2022, section 4.2)."""
+
+import torch
+from torch import Tensor, nn
+
+
+class KnowledgeInjection(nn.Module):
+    """The paper's α([h; k]W + b) + (1 − α)h. With W = [I; 0] + Δ, that is
+
+        h + α([h; k]Δ + b),   α = sigmoid(mix).
+
+    Δ and b start at 0, so the module starts as the identity, and weight decay pulls it back there.
+    h is [batch, tokens, hidden], k is [batch, tokens, knowledge] and Δ is [hidden + knowledge, hidden].
+    """
+
+    def __init__(self, hidden_size: int, knowledge_size: int) -> None:
+        super().__init__()
+        self.delta = nn.Parameter(torch.zeros(hidden_size + knowledge_size, hidden_size))
+        self.bias = nn.Parameter(torch.zeros(hidden_size))
+        self.mix = nn.Parameter(torch.zeros(1))
+
+    def forward(self, hidden: Tensor, knowledge: Tensor) -> Tensor:
+        return hidden + self.mix.sigmoid() * (torch.cat([hidden, knowledge], dim=-1) @ self.delta + self.bias)

@@ -1,0 +1,33 @@
+"""EnhancedBERT: BERT with an ontology's concept vectors injected after every layer.
+
+El Boukkouri, Ferret, Lavergne and Zweigenbaum (2022), "Specializing Static and Contextual Embeddings in the Medical
+Domain Using Knowledge Graphs: Let's Keep It Simple".
+"""
+
+from .configuration_enhanced_bert import EnhancedBertConfig
+from .encoder import GraftedEncoder
+from .sequence_head import GraftedForSequenceClassification
+from .token_head import GraftedForTokenClassification
+
+
+class EnhancedBertModel(GraftedEncoder):
+    """The encoder alone."""
+
+    config: EnhancedBertConfig
+    _auto_class = "AutoModel"
+
+
+class EnhancedBertForTokenClassification(GraftedForTokenClassification):
+    """The encoder with a CRF over words, for entities."""
+
+    config: EnhancedBertConfig
+    encoder_class = EnhancedBertModel
+    _auto_class = "AutoModelForTokenClassification"
+
+
+class EnhancedBertForSequenceClassification(GraftedForSequenceClassification):
+    """The encoder with a head for classes, relations, similarity or inference."""
+
+    config: EnhancedBertConfig
+    encoder_class = EnhancedBertModel
+    _auto_class = "AutoModelForSequenceClassification"

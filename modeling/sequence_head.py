@@ -1,0 +1,93 @@
+"""Classification, similarity and inference from a pooled vector (El Boukkouri et al. 2022, section 5.3)."""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.modeling_outputs import SequenceClassifierOutput
+from transformers.utils import can_return_tuple
+
+from .configuration_enhanced_bert import EnhancedBertConfig
+from .encoder import GraftedEncoder, GraftedPreTrainedModel
+
+
+class GraftedForSequenceClassification(GraftedPreTrainedModel):
+    """logits = fW + b, where f is the pooler's output p.
+
+    With `injection="output"`, f = [p; k̄], k̄ being the mean of the tokens' concept vectors. For NLI it is
+    [p; u; v; |u − v|; u ⊙ v], with u and v that mean over each sentence.
+    """
+
+    encoder_class: ClassVar[type[GraftedEncoder]]
+
+    def __init__(self, config: EnhancedBertConfig) -> None:
+        super().__init__(config)
+        self.bert = self.encoder_class(config)
+        dropout = config.hidden_dropout_prob if config.classifier_dropout is None else config.classifier_dropout
+        self.dropout = nn.Dropout(dropout)
+        summaries = 0 if config.injection != "output" else 4 if config.task_kind == "nli" else 1
+        self.classifier = nn.Linear(config.hidden_size + summaries * config.knowledge_size, config.num_labels)
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        concept_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        overflow_to_sample_mapping: Tensor | None = None,
+        num_items_in_batch: Tensor | int | None = None,
+        **kwargs: Any,
+    ) -> SequenceClassifierOutput:
+        """`labels` holds a class or a score for each example, or a 0 or 1 for each of its classes.
+
+        With `overflow_to_sample_mapping` [batch], the rows are windows of longer texts, and there is one row of logits
+        a text: the highest that any of its windows gives each class.
+        """
+        encoded = self.bert(
+            input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, concept_ids, **kwargs
+        )
+        features = [encoded.pooler_output]
+        if encoded.knowledge is not None:
+            features += self._summaries(
+                encoded.knowledge, self.bert._text_mask(input_ids, attention_mask), token_type_ids
+            )
+        logits = self.classifier(self.dropout(torch.cat(features, dim=-1)))
+        if overflow_to_sample_mapping is not None:
+            logits = pool_windows(logits, overflow_to_sample_mapping)
+        loss = None
+        if labels is not None:
+            loss = self._total_loss(logits.float(), labels)
+            loss = loss / ((labels != -100).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch)
+        return SequenceClassifierOutput(loss, logits, encoded.hidden_states, encoded.attentions)
+
+    def _summaries(self, knowledge: Tensor, is_text: Tensor, token_type_ids: Tensor | None) -> list[Tensor]:
+        if self.config.task_kind != "nli":
+            return [masked_mean(knowledge, is_text)]
+        if token_type_ids is None:
+            raise ValueError("This head tells the premise from the hypothesis by `token_type_ids`. Pass them.")
+        u, v = (masked_mean(knowledge, is_text & (token_type_ids == sentence)) for sentence in (0, 1))
+        return [u, v, (u - v).abs(), u * v]
+
+    def _total_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        if self.config.problem_type == "regression" or self.config.num_labels == labels.ndim == 1:
+            return functional.mse_loss(logits, labels.float().view_as(logits), reduction="sum")
+        if labels.shape == logits.shape:
+            return functional.binary_cross_entropy_with_logits(logits, labels.float(), reduction="sum")
+        return functional.cross_entropy(logits, labels.view(-1), reduction="sum")
+
+
+def masked_mean(vectors: Tensor, mask: Tensor) -> Tensor:
+    """[batch, tokens, size] to [batch, size], over the tokens where `mask` is true."""
+    return (vectors * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+
+
+def pool_windows(logits: Tensor, owners: Tensor) -> Tensor:
+    """[windows, classes] to [texts, classes] by the maximum, where window i belongs to text `owners[i]`."""
+    pooled = logits.new_full((int(owners.max()) + 1, logits.size(1)), float("-inf"))
+    return pooled.scatter_reduce(0, owners[:, None].expand_as(logits), logits, "amax")

@@ -1,0 +1,95 @@
+"""Sequence labelling: a linear layer and a CRF over words (El Boukkouri et al. 2022, section 5.3)."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from transformers.modeling_outputs import TokenClassifierOutput
+from transformers.utils import can_return_tuple
+
+from .configuration_enhanced_bert import EnhancedBertConfig
+from .crf import CRF, IGNORED
+from .encoder import GraftedEncoder, GraftedPreTrainedModel
+
+IMPOSSIBLE = -1e4  # a logit whose probability is 0, yet which is finite even in half precision
+
+
+@dataclass
+class TaggerOutput(TokenClassifierOutput):
+    """`emissions` [batch, tokens, tags] are the scores before the CRF.
+
+    In evaluation mode the argmax of `logits` is the CRF's best path. In training mode they are the emissions.
+    """
+
+    emissions: Tensor | None = None
+
+
+class GraftedForTokenClassification(GraftedPreTrainedModel):
+    """emissions = hW + b, or [h; k]W + b with `injection="output"`. The CRF reads each word's first piece."""
+
+    encoder_class: ClassVar[type[GraftedEncoder]]
+    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler"]
+
+    def __init__(self, config: EnhancedBertConfig) -> None:
+        super().__init__(config)
+        self.tags = [config.id2label[index] for index in range(config.num_labels)]
+        self.bert = self.encoder_class(config, add_pooling_layer=False)
+        dropout = config.hidden_dropout_prob if config.classifier_dropout is None else config.classifier_dropout
+        self.dropout = nn.Dropout(dropout)
+        knowledge_size = config.knowledge_size if config.injection == "output" else 0
+        self.classifier = nn.Linear(config.hidden_size + knowledge_size, config.num_labels)
+        self.crf = CRF(self.tags)
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        concept_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        num_items_in_batch: Tensor | int | None = None,
+        **kwargs: Any,
+    ) -> TaggerOutput:
+        """`labels` is [batch, tokens], read at each word's first piece. The loss is −log P(labels), per label."""
+        encoded = self.bert(
+            input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, concept_ids, **kwargs
+        )
+        emissions = self._emissions(encoded)
+
+        is_text = self.bert._text_mask(input_ids, attention_mask)
+        starts = self.bert._word_starts(input_ids, is_text)
+        lengths = starts.sum(1)
+        first_pieces = (~starts).int().argsort(dim=1, stable=True)[:, : max(int(lengths.max()), 1)]
+        words = emissions.take_along_dim(first_pieces[..., None], dim=1)
+
+        loss = None
+        if labels is not None:
+            count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
+            loss = self.crf(words, lengths, labels.masked_fill(~starts, IGNORED).gather(1, first_pieces)).sum() / count
+        logits = emissions if self.training else self._spread(self.crf.max_marginals(words, lengths), starts, is_text)
+        return TaggerOutput(loss, logits, encoded.hidden_states, encoded.attentions, emissions)
+
+    def _emissions(self, encoded: Any) -> Tensor:
+        features = encoded.last_hidden_state
+        if encoded.knowledge is not None:
+            features = torch.cat([features, encoded.knowledge], dim=-1)
+        return self.classifier(self.dropout(features))
+
+    def _spread(self, words: Tensor, starts: Tensor, is_text: Tensor) -> Tensor:
+        """Word scores [batch, words, tags] to token scores [batch, tokens, tags]. Later pieces continue the tag."""
+        scores = words.take_along_dim((starts.cumsum(1) - 1).clamp(min=0)[..., None], dim=1).clamp(min=IMPOSSIBLE)
+        continued = starts.new_tensor([continuation(tag, self.tags) for tag in self.tags], dtype=torch.long)
+        later = torch.full_like(scores, IMPOSSIBLE).scatter_reduce(2, continued.expand_as(scores), scores, "amax")
+        outside = scores.new_tensor([0 if tag == "O" else IMPOSSIBLE for tag in self.tags])
+        return scores.where(starts[..., None], later).where(is_text[..., None], outside)
+
+
+def continuation(tag: str, tags: list[str]) -> int:
+    """The index of the tag that goes on from `tag`: `I-X` for `B-X`, and otherwise itself."""
+    inside = f"I-{tag[2:]}"
+    return tags.index(inside if tag.startswith("B-") and inside in tags else tag)

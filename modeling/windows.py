@@ -1,0 +1,75 @@
+"""Cut a document into stretches that fit the encoder."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from .linker import Mention
+from .sentences import split_sentences
+
+OVERLAP = 0.25
+
+
+@dataclass
+class Document:
+    """A text, its words as the tokenizer cuts them, and the mentions found with the whole text in view."""
+
+    text: str
+    starts: list[int]  # of each word, in characters
+    ends: list[int]
+    pieces_before: list[int]  # of each word, and lastly of the end of the text
+    mentions: list[Mention]
+
+    @cached_property
+    def sentences(self) -> list[range]:
+        """The words of each sentence."""
+        firsts = sorted({bisect_left(self.starts, start) for start, _ in split_sentences(self.text)})
+        stops = [*firsts[1:], len(self.starts)]
+        return [range(first, stop) for first, stop in zip(firsts, stops, strict=False) if first < stop]
+
+    def sentence_of(self, word: int) -> range:
+        return self.sentences[bisect_right(self.sentences, word, key=lambda sentence: sentence.start) - 1]
+
+    def words_in(self, start: int, end: int) -> range:
+        """The words that share a character with `text[start:end]`."""
+        return range(bisect_right(self.ends, start), bisect_left(self.starts, end))
+
+    def span_of(self, words: range) -> tuple[int, int]:
+        return (self.starts[words[0]], self.ends[words[-1]]) if words else (0, 0)
+
+    def pieces_in(self, first: int, stop: int) -> int:
+        return self.pieces_before[stop] - self.pieces_before[first]
+
+    def mentions_in(self, start: int, end: int, moved_to: int = 0) -> list[Mention]:
+        """The mentions of `text[start:end]`, clipped to it, with offsets as if it began at `moved_to`."""
+        first = bisect_right(self.mentions, start, key=lambda mention: mention.end)
+        stop = bisect_left(self.mentions, end, key=lambda mention: mention.start) if start < end else first
+        shift = moved_to - start
+        return [
+            Mention(max(m.start, start) + shift, min(m.end, end) + shift, m.concept) for m in self.mentions[first:stop]
+        ]
+
+    def windows(self, capacity: int, *, pack: bool) -> list[range]:
+        """Runs of words, of at most `capacity` pieces, that cover the document.
+
+        A window is a sentence or, with `pack`, as many whole sentences as fit. A sentence that does not fit is covered
+        by overlapping windows.
+        """
+        runs: list[range] = []
+        for sentence in self.sentences:
+            if pack and runs and self.pieces_in(runs[-1].start, sentence.stop) <= capacity:
+                runs[-1] = range(runs[-1].start, sentence.stop)
+            else:
+                runs.append(sentence)
+        return [window for run in runs for window in self._slide(run, capacity)]
+
+    def _slide(self, words: range, capacity: int) -> Iterator[range]:
+        first = words.start
+        while True:
+            fitting = bisect_right(self.pieces_before, self.pieces_before[first] + capacity) - 1
+            window = range(first, min(max(fitting, first + 1), words.stop))
+            yield window
+            if window.stop == words.stop:
+                return
+            first = window.stop - int(OVERLAP * len(window))
