@@ -36,6 +36,8 @@ def staged(output_dir: str | os.PathLike[str], last: str | None = None) -> Itera
     scratch.mkdir(parents=True)
     try:
         yield scratch
+        for path in scratch.glob("*.safetensors"):  # written for their owner alone, whatever the umask
+            path.chmod(scratch.stat().st_mode & 0o666)
         if home == folder:
             for path in sorted(scratch.iterdir(), key=lambda path: path.name == last):
                 path.replace(folder / path.name)

@@ -1,0 +1,3 @@
+"""The card that every checkpoint carries."""
+
+__all__: list[str] = []

@@ -1,0 +1,5 @@
+"""`graftbert finetune`."""
+
+from graftbert.training.finetuning.command import main
+
+__all__ = ["main"]

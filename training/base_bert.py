@@ -1,0 +1,91 @@
+"""Read any BERT checkpoint, including the old ones whose files say little about themselves."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from transformers import BertConfig, BertModel
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling import EnhancedBertConfig, EnhancedBertTokenizer
+
+from .checkpoints import load_weights, opening
+
+logger = logging.getLogger(__name__)
+
+_WORD_PIECE_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "PreTrainedTokenizer")
+_SHAPE = (
+    "vocab_size",
+    "hidden_size",
+    "num_hidden_layers",
+    "num_attention_heads",
+    "intermediate_size",
+    "hidden_act",
+    "hidden_dropout_prob",
+    "attention_probs_dropout_prob",
+    "classifier_dropout",
+    "max_position_embeddings",
+    "type_vocab_size",
+    "initializer_range",
+    "layer_norm_eps",
+    "pad_token_id",
+)
+
+
+def require_bert(source: str, settings: dict[str, Any]) -> None:
+    # Early checkpoints, BioBERT's among them, name no model type.
+    kind = settings.get("model_type", "bert")
+    if kind == "bert" and settings.get("is_decoder"):
+        kind = "BERT decoder"
+    if kind == "bert" and settings.get("position_embedding_type", "absolute") != "absolute":
+        kind = f"BERT with {settings['position_embedding_type']} positions"
+    if kind != "bert":
+        raise InputError(
+            f"{source} is no BERT: it is a {kind} model. Give one of BERT's architecture, such as "
+            "google-bert/bert-base-uncased."
+        )
+
+
+def load_bert(
+    source: str, settings: dict[str, Any]
+) -> tuple[EnhancedBertConfig, dict[str, Any], EnhancedBertTokenizer]:
+    """A plain BERT's config, weights and tokenizer, as those of an EnhancedBERT with no graph."""
+    shape = {name: settings[name] for name in _SHAPE if name in settings}
+    tokenizer = _load_tokenizer(source)
+    weights = load_weights(BertModel, source, config=BertConfig(**shape)).state_dict()
+    continuation_ids = sorted(index for piece, index in tokenizer.get_vocab().items() if piece.startswith("##"))
+    weights["continuation_ids"] = weights["pooler.dense.bias"].new_tensor(continuation_ids).long()
+    config = EnhancedBertConfig(
+        **shape,
+        num_continuation_pieces=len(continuation_ids),
+        non_word_ids=[tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id],
+        base_model=None if Path(source).exists() else source,
+    )
+    tokenizer.model_max_length = config.max_position_embeddings
+    return config, weights, tokenizer
+
+
+def _load_tokenizer(source: str) -> EnhancedBertTokenizer:
+    with opening(source):
+        declared = get_tokenizer_config(source)
+    kind = (declared.get("tokenizer_class") or "BertTokenizer").removesuffix("Fast")
+    refusal = InputError(
+        f"{source} has no WordPiece vocabulary that GraftBERT can use: it needs vocab.txt or tokenizer.json, "
+        f"for a BertTokenizer (this model names a {kind})."
+    )
+    if kind not in (*_WORD_PIECE_TOKENIZERS, "TokenizersBackend"):
+        raise refusal
+    try:
+        with opening(source):
+            tokenizer = EnhancedBertTokenizer.from_pretrained(source)
+    except TypeError as error:  # a vocabulary of another kind
+        raise refusal from error
+    pieces = [piece for piece in tokenizer.get_vocab() if not piece.startswith("[")]
+    if not any(piece.startswith("##") for piece in pieces):
+        raise refusal
+    if "do_lower_case" not in declared and sum(piece != piece.lower() for piece in pieces) > len(pieces) / 20:
+        logger.info("%s does not say whether it is cased. Its vocabulary is, so case is kept.", source)
+        with opening(source):
+            return EnhancedBertTokenizer.from_pretrained(source, do_lower_case=False)
+    return tokenizer

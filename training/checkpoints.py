@@ -1,0 +1,118 @@
+"""Open models by folder or Hub id, with a clear message for each way in which that goes wrong."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.models.auto import modeling_auto, tokenization_auto
+from transformers.utils import logging as transformers_logging
+
+import graftbert.modeling  # noqa: F401 (registers the Auto classes)
+from graftbert.data_scripts.errors import InputError
+
+from . import architectures
+
+Source = str | os.PathLike[str]
+_HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+
+def locate(source: Source) -> str:
+    return str(Path(source).expanduser()) if str(source).startswith("~") else os.fspath(source)
+
+
+def read_settings(source: str) -> dict[str, Any]:
+    """The content of a model's `config.json`."""
+    folder = Path(source)
+    if folder.exists() and not (folder / "config.json").is_file():
+        raise InputError(f"{source} is not a model's folder: it holds no config.json.")
+    if not folder.exists() and not _HUB_ID.fullmatch(source):
+        raise InputError(f"{source} does not exist. Give a model's folder, or its id on the Hugging Face Hub.")
+    try:
+        return PreTrainedConfig.get_config_dict(source)[0]
+    except (OSError, ValueError) as error:
+        if folder.exists():
+            raise InputError.at(folder / "config.json", None, "is not valid JSON. Copy the model again.") from error
+        raise InputError(
+            f"{source} is not a folder, and no such model could be fetched from the Hugging Face Hub. "
+            "Check the name, the network and, for a private model, `hf auth login`."
+        ) from error
+
+
+def classes(config: PreTrainedConfig, head: str = "") -> tuple[Any, Any]:
+    """The package's own model and tokenizer classes for a config, so that no code in a checkpoint is ever run."""
+    models = getattr(modeling_auto, f"AutoModel{head}")._model_mapping
+    return models[type(config)], tokenization_auto.TOKENIZER_MAPPING[type(config)]
+
+
+def load_config(source: str) -> Any:
+    with opening(source):
+        return AutoConfig.from_pretrained(source, trust_remote_code=False)
+
+
+def load_grafted(source: str, head: str = "", **options: Any) -> tuple[Any, Any]:
+    """One of our checkpoints, as its model and tokenizer."""
+    config = load_config(source)
+    model_class, tokenizer_class = classes(config, head)
+    with opening(source):
+        tokenizer = tokenizer_class.from_pretrained(source)
+    if tokenizer.knowledge_fingerprint != config.knowledge_fingerprint:
+        raise InputError(f"{source}: the tokenizer and the model come from different knowledge bases. Copy it again.")
+    return load_weights(model_class, source, config=config, **options), tokenizer
+
+
+def load_finetuned(source: Source, *, device: str | None = None, dtype: str = "float32") -> tuple[Any, Any]:
+    """A fine-tuned model, ready to predict, and its tokenizer. The default device is the accelerator, if any."""
+    import torch
+
+    source = locate(source)
+    settings = read_settings(source)
+    if not architectures.of(settings.get("model_type"), settings.get("injection")) or not settings.get("task_kind"):
+        raise InputError(f"{source} has not been fine-tuned by GraftBERT. Run `graftbert finetune` on it first.")
+    if dtype not in ("float32", "bfloat16", "float16"):
+        raise InputError(f"unknown --dtype {dtype!r}. Choose from: float32, bfloat16, float16.")
+    try:
+        target = torch.empty(0, device=device or torch.accelerator.current_accelerator(check_available=True)).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"--device {device} cannot be used here. Try --device cpu.") from error
+    head = "ForTokenClassification" if settings["task_kind"] == "ner" else "ForSequenceClassification"
+    model, tokenizer = load_grafted(source, head, dtype=dtype)
+    return model.to(target).eval(), tokenizer
+
+
+def load_weights(model_class: Any, source: str, *, dtype: str = "float32", **options: Any) -> Any:
+    """Load a model, refusing one that would be left partly random. A BERT may come without its pooler."""
+    with opening(source):
+        model, report = model_class.from_pretrained(source, dtype=dtype, output_loading_info=True, **options)
+    if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
+        raise InputError(
+            f"{source} is incomplete, or is no BERT: it lacks {len(missing)} weights, such as {missing[0]}."
+        )
+    return model
+
+
+@contextmanager
+def opening(source: str) -> Iterator[None]:
+    try:
+        with quiet_transformers():
+            yield
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"{source} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Without reports of unused weights, which are expected here, or bars for work that takes an instant."""
+    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    # Through `disable_progress_bar`, downloads would lose their bars too.
+    transformers_logging._tqdm_active = False
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        transformers_logging._tqdm_active = had_bars

@@ -1,0 +1,79 @@
+"""Score a saved model."""
+
+import logging
+from dataclasses import fields
+from typing import Any
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.loading import load_data
+from graftbert.data_scripts.options import DataOptions
+from graftbert.data_scripts.output import require_unused, staged
+from graftbert.data_scripts.records import KINDS, NO_RELATION, Record, labels_of
+
+from .checkpoints import Source, load_finetuned
+from .metrics import Scores
+from .prediction import predict_all
+from .results import log_notes, log_scores, with_prefix, write_json, write_predictions
+from .tasks import TASK_KINDS
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(
+    model: Source,
+    *,
+    output_dir: Source | None = None,
+    batch_size: int = 32,
+    device: str | None = None,
+    dtype: str = "float32",
+    **data_options: Any,
+) -> Scores:
+    """Score a fine-tuned model on a task's test set (`task`, `data`) or on `test_file`, and return the `test_…` scores.
+
+    With `output_dir`, the scores and the predictions are written there too.
+    """
+    if unknown := data_options.keys() - {option.name for option in fields(DataOptions)}:
+        raise InputError(f"unknown option {min(unknown)}.")
+    if data_options.get("task") is None and data_options.get("test_file") is None:
+        raise InputError("Say what to score the model on: --task NAME [--data PATH], or --test_file FILE.")
+    folder = require_unused(output_dir) if output_dir else None
+    network, tokenizer = load_finetuned(model, device=device, dtype=dtype)
+    kind = network.config.task_kind
+    options = DataOptions(**{**data_options, "task": data_options.get("task") or kind})
+    data = load_data(options, for_training=False)
+    if data.kind != kind:
+        raise InputError(f"{model} was fine-tuned for {kind}, but {options.task} is a task of {data.kind}.")
+    task, records = TASK_KINDS[kind](network, tokenizer), data.splits["test"].to_list()
+    gold_labels = _check_labels(model, network.config, records)
+
+    predictions = predict_all(task, records, batch_size)
+    if kind == "ner" and options.task not in KINDS:
+        # A corpus says nothing of the types that it does not annotate: bc5-disease, for a model that tags chemicals too.
+        predictions = [
+            {"entities": [e for e in p["entities"] if e["entity_group"] in gold_labels]} for p in predictions
+        ]
+    log_notes(task, "test")
+    scores = task.final_score(records, predictions)
+    log_scores(task, "test", scores)
+    results = with_prefix("test", task, scores)
+    if folder:
+        with staged(folder, last="test_results.json") as scratch:
+            write_json(scratch / "test_results.json", results)
+            write_predictions(scratch / "test_predictions.jsonl", records, predictions)
+    return results
+
+
+def _check_labels(model: Source, config: Any, records: list[Record]) -> set[str]:
+    """The labels of the test data, once it is known that the model has some of them."""
+    if config.task_kind == "classification" and "labels" in records[0] and "multi" not in config.problem_type:
+        raise InputError(f"{model} gives a text one label, but the test data gives some texts several.")
+    gold = {label for record in records for label in labels_of(record)} - {NO_RELATION}
+    is_tagger = config.task_kind == "ner"
+    known = {label[2:] if is_tagger else label.removesuffix(" (reversed)") for label in config.label2id} - {""}
+    if gold and not gold & known:
+        raise InputError(
+            f"{model} predicts {', '.join(sorted(known))}, but the test data has {', '.join(sorted(gold)[:20])}."
+        )
+    if gold - known:
+        logger.warning("The model never predicts %s. Those count as misses.", ", ".join(sorted(gold - known)))
+    return gold

@@ -1,0 +1,61 @@
+"""Training examples, and their batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from graftbert.data_scripts.records import Record
+from graftbert.modeling.batches import pad
+
+from ..tasks.base import Example, Task
+
+
+def make_examples(task: Task, records: Sequence[Record]) -> list[Example]:
+    progress = tqdm(records, desc="Preparing examples", unit="record", delay=2, leave=False)
+    return [_compact(example) for record in progress for example in task.examples(record)]
+
+
+def windows_of(example: Example) -> list[Example]:
+    return example.get("windows", [example])
+
+
+def length_of(example: Example) -> int:
+    return max(len(window["input_ids"]) for window in windows_of(example))
+
+
+def concepts_in(examples: Sequence[Example]) -> torch.Tensor:
+    ids = [window["concept_ids"] for example in examples for window in windows_of(example)]
+    return torch.from_numpy(np.unique(np.concatenate(ids))).long()
+
+
+@dataclass
+class Collator:
+    pad_token_id: int
+    labels_are_tags: bool
+
+    def __call__(self, examples: Sequence[Example]) -> dict[str, torch.Tensor]:
+        if self.labels_are_tags:
+            return pad(examples, self.pad_token_id)
+        owners, windows = zip(
+            *((row, w) for row, example in enumerate(examples) for w in windows_of(example)), strict=True
+        )
+        batch = pad([{name: w[name] for name in w if name != "labels"} for w in windows], self.pad_token_id)
+        batch["labels"] = torch.tensor([example["labels"] for example in examples])
+        if len(windows) > len(examples):
+            batch["overflow_to_sample_mapping"] = torch.tensor(owners)
+        return batch
+
+
+def _compact(example: Example) -> Example:
+    """Ids as arrays, which take a ninth of the memory of lists."""
+
+    def shrink(name: str, value: Any) -> Any:
+        if name == "windows":
+            return [_compact(window) for window in value]
+        return value if name == "labels" else np.asarray(value, dtype=np.int32)
+
+    return {name: shrink(name, value) for name, value in example.items()}

@@ -1,0 +1,51 @@
+"""Show scores, and write them and the predictions behind them."""
+
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from graftbert.data_scripts.records import Record
+
+from .metrics import Scores
+from .prediction import output_record
+from .tasks import Task
+
+logger = logging.getLogger(__name__)
+
+
+def with_prefix(prefix: str, task: Task, scores: Scores) -> Scores:
+    return {f"{prefix}_{name}": value for name, value in {**scores, "definition": task.definition}.items()}
+
+
+def log_scores(task: Task, split: str, scores: Scores) -> None:
+    lines = [f"{split} {task.metric}: {scores[task.metric]:.4f} ({task.definition})"]
+    if rows := scores.get("per_class"):
+        macro = {name: scores[f"macro_{name}"] for name in ("precision", "recall", "f1")}
+        table = [*rows.items(), ("macro average", {**macro, "support": sum(row["support"] for row in rows.values())})]
+        width = max(len(label) for label, _ in table)
+        lines.append(f"  {'':{width}}  precision  recall      F1  support")
+        for label, row in table:
+            lines.append(
+                f"  {label:{width}}  {row['precision']:9.4f}  {row['recall']:6.4f}  {row['f1']:6.4f}  {row['support']:7,}"
+            )
+    if scores.get("unreachable"):
+        lines.append(f"  Gold items that cannot be predicted, and count as misses: {scores['unreachable']:,}")
+    logger.info("\n".join(lines))
+
+
+def log_notes(task: Task, where: str) -> None:
+    for note, count in task.notes.items():
+        logger.warning("%s: %s: %s", where, note, f"{count:,}")
+    task.notes.clear()
+
+
+def write_json(file: Path, content: Scores) -> None:
+    file.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def write_predictions(file: Path, records: Sequence[Record], predictions: Sequence[Record]) -> None:
+    """One line a record, as `graftbert predict` writes them."""
+    with file.open("w", encoding="utf-8", newline="\n") as lines:
+        for record, prediction in zip(records, predictions, strict=True):
+            lines.write(json.dumps(output_record(record, prediction), ensure_ascii=False) + "\n")

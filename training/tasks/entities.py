@@ -1,0 +1,87 @@
+"""Named-entity recognition."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from graftbert.data_scripts.records import Record
+from graftbert.modeling.crf import IGNORED
+from graftbert.modeling.entities import find_entities
+from graftbert.modeling.windows import Document
+
+from ..metrics import Scores, f1_scores
+from .base import Example, Task, numbered
+
+
+class Entities(Task):
+    head = "ForTokenClassification"
+    default_length = 128
+    metric = "f1"
+    definition = "micro-averaged F1 of entities whose type and character span match the corpus's own exactly"
+
+    @classmethod
+    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+        types = sorted({entity["label"] for record in train for entity in record["entities"]})
+        return numbered(["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")], problem_type=None)
+
+    def examples(self, record: Record) -> Iterator[Example]:
+        document = self.tokenizer._document(record["text"])
+        tags = word_tags(document, record["entities"])
+        if unreachable := _count_unreachable(document, record["entities"], tags):
+            self.notes["entities that no tagging of words can give (nested, or ending inside a word)"] += unreachable
+        label2id = self.model.config.label2id
+        for words, first_pieces, inputs in self.tokenizer._windows(document):
+            labels = [IGNORED] * len(inputs["input_ids"])
+            for word, piece in zip(words, first_pieces, strict=True):
+                # A window may open in the middle of an entity.
+                tag = tags[word] if word > words.start or tags[word] == "O" else f"B-{tags[word][2:]}"
+                labels[piece] = label2id.get(tag, IGNORED)
+            if words:
+                yield {**inputs, "labels": labels}
+
+    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
+        texts = [record["text"] for record in records]
+        return [{"entities": entities} for entities in find_entities(self.model, self.tokenizer, texts, batch_size)]
+
+    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+        gold, predicted = (
+            {((row, e["start"], e["end"]), e[label]) for row, record in enumerate(rows) for e in record["entities"]}
+            for rows, label in ((records, "label"), (predictions, "entity_group"))
+        )
+        return f1_scores(gold, predicted)
+
+    def final_score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+        """Adds `seqeval_f1`, over word tags as most papers report it, and how many gold entities are `unreachable`."""
+        from ..seqeval_metric import Seqeval
+
+        references, guesses, unreachable = [], [], 0
+        for record, prediction in zip(records, predictions, strict=True):
+            document = self.tokenizer._document(record["text"])
+            references.append(word_tags(document, record["entities"]))
+            guesses.append(word_tags(document, [{**e, "label": e["entity_group"]} for e in prediction["entities"]]))
+            unreachable += _count_unreachable(document, record["entities"], references[-1])
+        seqeval = Seqeval(keep_in_memory=True).compute(predictions=guesses, references=references)
+        return {**self.score(records, predictions), "seqeval_f1": seqeval["f1"], "unreachable": unreachable}
+
+
+def word_tags(document: Document, entities: Sequence[Record]) -> list[str]:
+    """IOB2 tags. An entity takes every word that it touches; where entities overlap, the longest wins."""
+    tags = ["O"] * len(document.starts)
+    for entity in sorted(entities, key=lambda entity: (entity["start"] - entity["end"], entity["start"])):
+        words = document.words_in(entity["start"], entity["end"])
+        if words and all(tags[word] == "O" for word in words):
+            tags[words.start : words.stop] = _tagged(entity["label"], words)
+    return tags
+
+
+def _tagged(label: str, words: range) -> list[str]:
+    return [f"B-{label}"] + [f"I-{label}"] * (len(words) - 1)
+
+
+def _count_unreachable(document: Document, entities: Sequence[Record], tags: list[str]) -> int:
+    def is_reached(start: int, end: int, label: str) -> bool:
+        words = document.words_in(start, end)
+        goes_on = tags[words.stop : words.stop + 1] == [f"I-{label}"]
+        is_tagged = tags[words.start : words.stop] == _tagged(label, words) and not goes_on
+        return is_tagged and document.span_of(words) == (start, end)
+
+    return sum(not is_reached(*span) for span in {(e["start"], e["end"], e["label"]) for e in entities})

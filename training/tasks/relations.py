@@ -1,0 +1,98 @@
+"""Relation classification: one example for each candidate pair of entities."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from graftbert.data_scripts.records import NO_RELATION, Record
+from graftbert.modeling.relations import ordered
+
+from ..metrics import Scores, f1_scores
+from .base import Example, Task, numbered
+
+# A generated pair is shown in one order only. This marks a relation that runs the other way.
+REVERSED = " (reversed)"
+Pair = tuple[int, int]
+
+
+class Relations(Task):
+    default_length = 256
+    metric = "f1"
+    definition = "micro-averaged F1 over the positive classes; a gold relation that has no candidate pair is a miss"
+
+    @classmethod
+    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+        types = _argument_types(train)
+        labels = {label for record in train for labels in _gold(record, types).values() for label in labels}
+        has_negatives = not all(record["pairs_listed"] for record in train) or any(
+            relation["label"] == NO_RELATION for record in train for relation in record["relations"]
+        )
+        return numbered([NO_RELATION] * has_negatives + sorted(labels))
+
+    def prepare(self, train: Sequence[Record]) -> None:
+        self.tokenizer.argument_types = _argument_types(train)
+
+    def examples(self, record: Record) -> Iterator[Example]:
+        gold, candidates = _gold(record, self.tokenizer.argument_types), self._candidates(record)
+        if missed := sum(len(labels) for pair, labels in gold.items() if pair not in candidates):
+            self.notes["relations that cross sentences, and so have no candidate pair"] += missed
+        label2id = self.model.config.label2id
+        for pair, inputs in candidates.items():
+            for label in gold.get(pair, [NO_RELATION]):
+                if label in label2id:
+                    yield {**inputs, "labels": label2id[label]}
+
+    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
+        candidates = [(row, *item) for row, record in enumerate(records) for item in self._candidates(record).items()]
+        logits = self._logits([inputs for _, _, inputs in candidates], batch_size)
+        predictions: list[Record] = [{"relations": []} for _ in records]
+        for (row, pair, _), scores in zip(candidates, logits, strict=True):
+            best = self._best_label(scores)
+            if best["label"] != NO_RELATION:
+                head, tail = pair[::-1] if best["label"].endswith(REVERSED) else pair
+                relation = {"head": head, "tail": tail, **best, "label": best["label"].removesuffix(REVERSED)}
+                predictions[row]["relations"].append(relation)
+        return predictions
+
+    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+        gold, predicted = (
+            {((row, r["head"], r["tail"]), r["label"]) for row, record in enumerate(rows) for r in _positives(record)}
+            for rows in (records, predictions)
+        )
+        return f1_scores(gold, predicted)
+
+    def final_score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+        """Adds how many gold relations are `unreachable`: without a candidate, or a pair's second label."""
+        unreachable = 0
+        for record in records:
+            candidates, gold = self._candidates(record), _gold(record, self.tokenizer.argument_types)
+            unreachable += sum(len(labels) - (pair in candidates) for pair, labels in gold.items())
+        return {**self.score(records, predictions), "unreachable": unreachable}
+
+    def _candidates(self, record: Record) -> dict[Pair, Example]:
+        listed = [(r["head"], r["tail"]) for r in record["relations"]] if record.get("pairs_listed") else None
+        return self.tokenizer._relation_inputs(record["text"], record["entities"], listed)
+
+
+def _positives(record: Record) -> list[Record]:
+    return [relation for relation in record["relations"] if relation["label"] != NO_RELATION]
+
+
+def _argument_types(train: Sequence[Record]) -> list[list[str]]:
+    """The pairs of entity types that are related in training, each in its more frequent direction."""
+    counts = Counter(
+        (record["entities"][relation["head"]]["label"], record["entities"][relation["tail"]]["label"])
+        for record in train
+        for relation in _positives(record)
+    )
+    return sorted([a, b] for (a, b), count in counts.items() if (count, b) >= (counts[b, a], a))
+
+
+def _gold(record: Record, argument_types: list[list[str]]) -> dict[Pair, list[str]]:
+    """The classes of each related pair, in the order in which the model is shown it."""
+    gold = defaultdict(set)
+    for relation in _positives(record):
+        pair = relation["head"], relation["tail"]
+        shown = pair if record["pairs_listed"] else ordered(record["entities"], pair, argument_types)
+        gold[shown].add(relation["label"] + ("" if shown == pair else REVERSED))
+    return {pair: sorted(labels) for pair, labels in gold.items()}

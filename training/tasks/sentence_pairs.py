@@ -1,0 +1,65 @@
+"""Tasks on two sentences: similarity, as a regression, and natural language inference."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from graftbert.data_scripts.records import Record
+
+from ..metrics import Scores, accuracy_scores, correlation_scores
+from .base import Example, Task, numbered
+
+
+class SentencePairs(Task):
+    def _inputs(self, record: Record) -> Example:
+        inputs, was_cut = self.tokenizer._pair_inputs(record["text"], record["text_pair"])
+        if was_cut:
+            self.notes[f"pairs cut to --max_seq_length {self.tokenizer.max_seq_length}"] += 1
+        return inputs
+
+    def _pair_logits(self, records: Sequence[Record], batch_size: int) -> list[torch.Tensor]:
+        return self._logits([self._inputs(record) for record in records], batch_size)
+
+
+class Similarity(SentencePairs):
+    metric = "pearson"
+    definition = "Pearson's correlation between the predicted and the gold similarities"
+
+    @classmethod
+    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+        return {"id2label": {0: "similarity"}, "label2id": {"similarity": 0}, "problem_type": "regression"}
+
+    def prepare(self, train: Sequence[Record]) -> None:
+        # A new head starts at the mean score, or a small corpus would spend its few steps getting there.
+        if not self.model.classifier.bias.any():
+            torch.nn.init.constant_(self.model.classifier.bias, fmean(record["score"] for record in train))
+
+    def examples(self, record: Record) -> Iterator[Example]:
+        yield {**self._inputs(record), "labels": float(record["score"])}
+
+    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
+        return [{"score": float(logits)} for logits in self._pair_logits(records, batch_size)]
+
+    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+        return correlation_scores([record["score"] for record in records], [guess["score"] for guess in predictions])
+
+
+class Inference(SentencePairs):
+    metric = "accuracy"
+    definition = "the share of pairs given their gold label"
+
+    @classmethod
+    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+        return numbered(sorted({record["label"] for record in train}))
+
+    def examples(self, record: Record) -> Iterator[Example]:
+        if record["label"] in self.model.config.label2id:
+            yield {**self._inputs(record), "labels": self.model.config.label2id[record["label"]]}
+
+    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
+        return [self._best_label(logits) for logits in self._pair_logits(records, batch_size)]
+
+    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+        return accuracy_scores([record["label"] for record in records], [guess["label"] for guess in predictions])
