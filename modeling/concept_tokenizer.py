@@ -32,7 +32,7 @@ class ConceptTokenizer(BertTokenizer):
         **kwargs: Any,
     ) -> None:
         if knowledge_fingerprint and not lexicon_file:
-            raise FileNotFoundError(
+            raise ValueError(
                 f"{kwargs.get('name_or_path')} has no {LEXICON_FILE}, so its tokenizer cannot link concepts. "
                 "Copy the whole checkpoint again."
             )

@@ -35,3 +35,45 @@ def cli(capsys):
         return (status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    """A very small BERT with random weights, whose vocabulary spells out most words."""
+    from miniature import write_bert
+
+    return write_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def knowledge(tmp_path_factory):
+    from graftbert.cli.demo_corpus import ONTOLOGY
+    from graftbert.training import build_knowledge
+
+    return build_knowledge([ONTOLOGY], output_dir=tmp_path_factory.mktemp("kb"), dim=8, deterministic=True)
+
+
+@pytest.fixture(scope="session")
+def grafted(bert, knowledge, tmp_path_factory):
+    from graftbert.training import graft
+
+    return graft(bert, architecture="enhanced-bert", knowledge=knowledge, output_dir=tmp_path_factory.mktemp("graft"))
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """The demo's corpus, as `finetune`'s options."""
+    from graftbert.cli.demo_corpus import write_corpus
+
+    files = write_corpus(tmp_path_factory.mktemp("corpus"))
+    return {"task": "ner", **{f"{split}_file": str(file) for split, file in files.items()}}
+
+
+@pytest.fixture(scope="session")
+def tagger(grafted, corpus, tmp_path_factory):
+    """A fine-tuned entity model."""
+    from graftbert.training import finetune
+
+    folder = tmp_path_factory.mktemp("tagger")
+    finetune(grafted, **corpus, num_train_epochs=3, learning_rate=3e-3, injection_learning_rate=1e-2, output_dir=folder)
+    return folder

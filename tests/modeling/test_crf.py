@@ -1,0 +1,101 @@
+"""The CRF against an enumeration of every path."""
+
+from itertools import pairwise, product
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from graftbert.modeling.crf import CRF
+
+TAGS = ["O", "B-X", "I-X", "B-Y", "I-Y"]
+
+
+def is_valid(path):
+    names = ["O", *(TAGS[tag] for tag in path)]
+    return all(not tag.startswith("I-") or before[2:] == tag[2:] for before, tag in pairwise(names))
+
+
+def enumerate_paths(crf, emissions):
+    paths = torch.tensor([path for path in product(range(len(TAGS)), repeat=len(emissions)) if is_valid(path)])
+    scores = crf.start[paths[:, 0]] + crf.end[paths[:, -1]] + emissions[torch.arange(len(emissions)), paths].sum(1)
+    return paths, scores + crf.transitions[paths[:, :-1], paths[:, 1:]].sum(1)
+
+
+@st.composite
+def problems(draw):
+    torch.manual_seed(draw(st.integers(0, 10_000)))
+    lengths = torch.tensor(draw(st.lists(st.integers(1, 4), min_size=1, max_size=3)))
+    crf = CRF(TAGS)
+    for parameter in crf.parameters():
+        torch.nn.init.normal_(parameter)
+    emissions = draw(st.sampled_from([0.5, 3, 40])) * torch.randn(len(lengths), int(lengths.max()), len(TAGS))
+    return crf, emissions.requires_grad_(), lengths
+
+
+@given(problems())
+def test_loss_and_gradients_equal_enumeration(problem):
+    crf, emissions, lengths = problem
+    labels, expected = torch.full(emissions.shape[:2], -100), []
+    for row, length in enumerate(lengths):
+        paths, scores = enumerate_paths(crf, emissions[row, :length])
+        gold, known = paths[torch.randint(len(paths), ())], torch.rand(length) < 0.7
+        labels[row, :length] = gold.where(known, -100)
+        expected.append(scores.logsumexp(0) - scores[(paths == gold)[:, known].all(1)].logsumexp(0))
+    losses, expected = crf(emissions, lengths, labels), torch.stack(expected)
+
+    torch.testing.assert_close(losses, expected, atol=1e-4, rtol=1e-5)
+    inputs = [emissions, *crf.parameters()]
+    gradients = torch.autograd.grad(losses.sum(), inputs), torch.autograd.grad(expected.sum(), inputs)
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@given(problems())
+def test_max_marginals_equal_enumeration_and_give_the_best_path(problem):
+    crf, emissions, lengths = problem
+    marginals = crf.max_marginals(emissions, lengths)
+    for row, length in enumerate(lengths):
+        paths, scores = enumerate_paths(crf, emissions[row, :length])
+        through = torch.nn.functional.one_hot(paths, len(TAGS)).bool()
+        expected = (scores - scores.max())[:, None, None].where(through, -torch.inf).amax(0)
+        torch.testing.assert_close(marginals[row, :length], expected, atol=1e-4, rtol=1e-5)
+        assert marginals[row, :length].argmax(-1).tolist() == paths[scores.argmax()].tolist()
+
+
+@given(problems())
+def test_span_probabilities_equal_enumeration(problem):
+    crf, emissions, lengths = problem
+    spans, expected = [], []
+    for row, length in enumerate(lengths.tolist()):
+        paths, scores = enumerate_paths(crf, emissions[row, :length])
+        for first, last, opening in product(range(length), range(length), (1, 3)):
+            if first <= last:
+                holds = (paths[:, first] == opening) & (paths[:, first + 1 : last + 1] == opening + 1).all(1)
+                holds &= (paths[:, last + 1 : last + 2] != opening + 1).all(1)
+                spans.append([row, first, last, opening, opening + 1])
+                expected.append(scores.softmax(0)[holds].sum())
+    found = crf.span_probabilities(emissions, lengths, torch.tensor(spans))
+    torch.testing.assert_close(found, torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("labels", [[2, 0], [0, 2], [1, 4], [0, 2, 0, 0]])
+def test_invalid_labels_are_refused(labels):
+    with pytest.raises(ValueError, match="not valid IOB2"):
+        CRF(TAGS)(torch.zeros(1, len(labels), 5), torch.tensor([len(labels)]), torch.tensor([labels]))
+
+
+def test_a_sequence_without_words_costs_nothing():
+    emissions = torch.randn(1, 1, 5, requires_grad=True)
+    loss = CRF(TAGS)(emissions, torch.tensor([0]), torch.tensor([[-100]]))
+    loss.backward()
+    assert loss == 0 and not emissions.grad.any()
+
+
+def test_a_long_text_keeps_its_precision():
+    torch.manual_seed(0)
+    crf, ending = CRF(TAGS), torch.randn(1, 4, 5)
+    certain = torch.tensor([500.0, 0, 0, 0, 0]).expand(1, 5_000, 5)
+    alone = crf.max_marginals(torch.cat([certain[:, :1], ending], 1), torch.tensor([5]))
+    after = crf.max_marginals(torch.cat([certain, ending], 1), torch.tensor([5_004]))
+    torch.testing.assert_close(after[:, -3:], alone[:, -3:], atol=1e-4, rtol=0)
