@@ -11,8 +11,8 @@ from .base import MEAN_ROW, VectorBlock
 
 # Skip-gram's vectors, as measured on MeSH with the defaults: the length of their mean, and their
 # root-mean-square distance from it.
-OFFSET_LENGTH = 2.5
-SPREAD = 3.5
+OFFSET_LENGTH = 2.56
+SPREAD = 3.58
 
 
 class Embedding(NamedTuple):

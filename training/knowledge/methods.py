@@ -41,10 +41,6 @@ def _learn_all(
             logger.info(f"{ontology.name}: learning from {len(edges.nodes):,} nodes and {len(edges.triples):,} edges")
             yield Embedding(edges.nodes, learn(edges))
         else:
-            logger.warning(
-                f"{ontology.name} has no edges to learn from, so all its concepts get the same vector. "
-                "Give it parents, or try `--relations all`."
-            )
             yield Embedding([], np.empty((0, options.dim), np.float32))
 
 

@@ -37,6 +37,9 @@ METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     },
     IMPORT: {"vectors": (), "rescale": True},
 }
+# These hold a dim × dim matrix for each triple of a step, which at the usual batch size would take many gigabytes.
+MATRIX_MODELS = ("ntn", "rescal", "se", "transr", "tucker")
+MATRIX_BATCH_SIZE = 64
 RANGES = {
     "dim": (1, 4096),
     "seed": (0, 2**32 - 1),
@@ -109,6 +112,8 @@ class BuildOptions:
 
     def _apply_method_defaults(self) -> None:
         defaults = METHOD_DEFAULTS[self.family]
+        if self.method.lower() in MATRIX_MODELS:
+            defaults = defaults | {"batch_size": MATRIX_BATCH_SIZE}
         for family, theirs in METHOD_DEFAULTS.items():
             for name in theirs:
                 if name not in defaults and getattr(self, name) is not None:

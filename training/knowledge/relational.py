@@ -1,6 +1,7 @@
 """Relation-aware vectors, from any of PyKEEN's models."""
 
 import difflib
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,9 @@ from graftbert.data_scripts.errors import InputError
 from .edges import Edges
 from .options import IMPORT, NODE2VEC, BuildOptions
 
-# These predict only tails, so PyKEEN builds them only on triples that are also given in reverse.
+# Every model gets the self-adversarial loss (Sun et al. 2019), which keeps a branch's concepts together far better
+# than the margin loss that most of PyKEEN's default to.
+LOSS = {"loss": "NSSA", "loss_kwargs": {"margin": 2.0}}
 NEED_INVERSE_TRIPLES = ("CompGCN", "ConvE", "NodePiece")
 
 
@@ -39,6 +42,8 @@ class RelationalMethod:
         from pykeen.training import SLCWATrainingLoop
 
         options = self.options
+        if len(edges.triples) < 2:
+            raise InputError(f"{self.name} cannot learn from a single edge. Use --method {NODE2VEC}.")
         model, triples = self._untrained(edges, self.embedding_dim)
         if torch.cuda.is_available() and not options.deterministic:
             model = model.to("cuda")
@@ -50,11 +55,11 @@ class RelationalMethod:
             negative_sampler_kwargs={"num_negs_per_pos": options.negatives},
             automatic_memory_optimization=False,
         )
-        with _threads(1 if options.deterministic else torch.get_num_threads()):
+        with _threads(1 if options.deterministic else torch.get_num_threads()), _cheap_garbage_collection():
             loop.train(
                 triples,
                 num_epochs=options.epochs,
-                batch_size=min(options.batch_size, len(edges.triples)),
+                batch_size=min(options.batch_size, len(edges.triples)),  # models with batch norm drop a partial batch
                 pin_memory=False,
                 tqdm_kwargs={"desc": self.name, "mininterval": 1},
                 use_tqdm_batch=len(edges.triples) > 100 * options.batch_size,
@@ -66,8 +71,11 @@ class RelationalMethod:
 
         inverse = self.name in NEED_INVERSE_TRIPLES
         triples = CoreTriplesFactory(edges.triples, len(edges.nodes), len(edges.relations), inverse)
-        model = self.model_class(triples_factory=triples, embedding_dim=embedding_dim, random_seed=self.options.seed)
-        return model, triples
+        settings: dict[str, Any] = {"embedding_dim": embedding_dim, "random_seed": self.options.seed, **LOSS}
+        if self.name == "TuckER":
+            # A column for each relation is all that it can use, and dropout on each triple's matrix is most of a step.
+            settings |= {"relation_dim": min(triples.num_relations, embedding_dim), "dropout_1": 0.0}
+        return self.model_class(triples_factory=triples, **settings), triples
 
     def _fitting_embedding_dim(self) -> int:
         """Complex numbers, quaternions and second representations take several columns each: count them on a toy."""
@@ -120,3 +128,13 @@ def _threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def _cheap_garbage_collection() -> Iterator[None]:
+    """PyKEEN collects garbage as it trains, which would walk every concept of the ontology each time."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

@@ -77,6 +77,8 @@ def _in_categories(concepts: Sequence[Concept], categories: Collection[str]) -> 
 def _in_branches(concepts: Sequence[Concept], ontologies: Sequence[Ontology], branches: Collection[str]) -> set[str]:
     """A branch is a concept's id, or a tree number or its letter."""
     ids = {concept.id for concept in concepts}
+    if not ids.isdisjoint(branches) and all(r != IS_A for ontology in ontologies for _, r, _ in ontology.triples):
+        raise InputError(f"--branches follows {IS_A} edges down from an id, and none were read. See --relations.")
     found = _with_descendants(ids.intersection(branches), ontologies)
     for branch in sorted(set(branches) - ids):
         prefix = branch.upper() if branch.isalpha() else f"{branch.upper()}."
