@@ -141,5 +141,5 @@ def _ascii_fields(path: Path) -> Iterator[tuple[int, dict[str, list[str]]]]:
         elif not equals and line.strip():
             raise InputError.at(path, number, f"expected `KEY = value` or `*NEWRECORD`, found {line[:60]!r}.")
         elif value.strip():
-            fields[key.strip()].append(value.strip())
+            fields[key.strip()].append(" ".join(value.split()))
     yield start, fields

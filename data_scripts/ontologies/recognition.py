@@ -98,6 +98,7 @@ def _visible_files(folder: Path) -> list[Path]:
 
 def _parts_among(files: list[Path]) -> list[Part]:
     if umls := list(filter(None, map(_umls_part_by_name, files))):  # a release holds hundreds of other files
+        logger.info("%s holds UMLS, so only its MRCONSO, MRREL and MRSTY are read.", umls[0].path.parent)
         return umls
     parts = []
     for path in files:
@@ -127,7 +128,7 @@ def _recognise(path: Path, *, named: bool) -> Part | None:
     lines = [line.strip() for line in islice((line for _, line in read_lines(path) if line.strip()), 100)]
     if not lines:
         raise InputError.at(path, 1, "the file is empty. Download or copy it again.")
-    if re.match(r"<[?!]|<\w+[\s>]", lines[0]):
+    if re.match(r"<[?!]|<\w+[\s/>]", lines[0]):
         if (root := root_tag(path)) in XML_ROOTS:
             return Part("mesh-xml", XML_ROOTS[root], path)
         if named:

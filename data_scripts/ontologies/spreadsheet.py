@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,7 +23,7 @@ CATEGORIES = ("category", "categories", "semantic_type", "semantic_types", "type
 HEAD = ("child", "child_id", "head", "head_id", "subject", "subject_id", "source", "source_id", "from")
 TAIL = ("tail", "tail_id", "object", "object_id", "target", "target_id", "to", *PARENTS)
 RELATION = ("relation", "relationship", "predicate", "rel", "relation_type", "edge_type", "type", "label")
-KNOWN_COLUMNS = {*ID, *NAME, *SYNONYMS, *PARENTS, *CATEGORIES, *HEAD, *TAIL, *RELATION}
+KNOWN_COLUMNS = {*ID, *NAME, *SYNONYMS, *PARENTS, *CATEGORIES, *HEAD, *TAIL, *RELATION} - {IS_A}  # also a value
 SHAPES = (
     "A table needs a header row such as `id,name,synonyms,parents`, `id,term`, `child,parent` or "
     "`head,relation,tail`, with cells separated by commas, semicolons or tabs."
@@ -48,8 +49,8 @@ def read_spreadsheets(paths: Sequence[Path], relations: RelationChoice) -> Ontol
     for table in tables:
         if not lists_concepts(table):
             triples += _edges(table, references)
-    if not references.ids:  # edges alone: a node's name is its id
-        ontology.concepts = {node: Concept(node, node) for head, _, tail in triples for node in (head, tail)}
+    if not ontology.concepts:
+        _name_nodes_by_id(triples, ontology)
     if relations.is_default and triples and all(relation != IS_A for _, relation, _ in triples):
         logger.warning("%s has no %s edges, so all its relations are used.", ontology.name, IS_A)
         relations = RelationChoice([ALL_RELATIONS])
@@ -57,6 +58,13 @@ def read_spreadsheets(paths: Sequence[Path], relations: RelationChoice) -> Ontol
     if not any(concept.categories for concept in ontology.concepts.values()):
         categorise_by_ancestors(ontology)
     return ontology
+
+
+def _name_nodes_by_id(triples: Sequence[Triple], ontology: Ontology) -> None:
+    ontology.concepts = {node: Concept(node, node) for head, _, tail in triples for node in (head, tail)}
+    first_spelling: dict[str, str] = {}
+    if twins := [node for node in ontology.concepts if first_spelling.setdefault(node.casefold(), node) != node]:
+        logger.warning("%s: these differ from others only in case, and stay apart: %s.", ontology.name, twins[:5])
 
 
 class _References:
@@ -69,16 +77,15 @@ class _References:
             self.by_name[concept.name.casefold()].append(concept.id)
 
     def resolve(self, cell: str) -> str:
-        if cell in self.ids:
-            return cell
-        if (whole := cell.removesuffix(".0")) in self.ids:  # pandas writes a column of ids with gaps as floats
-            return whole
+        for spelling in (cell, cell.removesuffix(".0"), f"{cell}.0"):  # pandas may write whole numbers as floats
+            if spelling in self.ids:
+                return spelling
         named = self.by_name.get(cell.casefold(), [])
         return named[0] if len(named) == 1 else cell
 
     def resolve_all(self, cell: str) -> Iterator[str]:
         """Commas and spaces separate too, where that reading finds concepts and the plain one does not."""
-        for item in _items(cell):
+        for item in [cell] if self.resolve(cell) in self.ids else _items(cell):
             plain = [self.resolve(item)]
             by_comma = [self.resolve(part.strip()) for part in item.split(",") if part.strip()]
             if any(found in self.ids for found in plain):
@@ -99,7 +106,9 @@ def _read_concepts(table: Table, ontology: Ontology) -> Iterator[tuple[str, str]
         for names in (SYNONYMS, PARENTS, CATEGORIES)
     )
     _report_unused(table, {id_at, name_at, *synonyms_at, *parents_at, *categories_at})
-    for line, cells in table:
+    separators: set[str] = set()
+    for line, cells in _rows(table):
+        separators.update(mark for i in synonyms_at for mark in ",;|\n" if mark in cells[i])
         identifier, name = cells[id_at], " ".join(cells[name_at].split())
         if not identifier:
             raise InputError.at(
@@ -112,21 +121,22 @@ def _read_concepts(table: Table, ontology: Ontology) -> Iterator[tuple[str, str]
         categories = (sys.intern(item) for i in categories_at for item in _items(cells[i]))
         concept.categories = tuple(dict.fromkeys((*concept.categories, *categories)))
         yield from ((concept.id, cells[i]) for i in parents_at if cells[i])
-    if not ontology.concepts:
-        raise InputError.at(table.path, table.header_line, "there are no rows below the header.")
+    if separators == {","}:
+        logger.warning("%s: a comma is read as part of a synonym. Separate synonyms with `|` or `;`.", table.path)
 
 
 def _edges(table: Table, references: _References) -> Iterator[Triple]:
     head_at, relation_at, tail_at = _edge_columns(table, references)
-    line = 0
-    for line, cells in table:
+    lists_parents = table.has_header and table.columns[tail_at] in PARENTS
+    for line, cells in _rows(table):
         relation = IS_A if relation_at is None else relation_name(cells[relation_at])
         if not cells[head_at] or (cells[tail_at] and not relation):
             raise InputError.at(table.path, line, "the edge has an empty cell. Fill it in, or remove the row.")
-        head = references.resolve(cells[head_at])
-        yield from ((head, relation, tail) for tail in references.resolve_all(cells[tail_at]))  # none for a root
-    if not line:
-        raise InputError.at(table.path, table.header_line, "there are no rows below the header.")
+        head, tail = (" ".join(cells[i].split()) for i in (head_at, tail_at))
+        if tail and lists_parents:
+            yield from ((references.resolve(head), relation, parent) for parent in references.resolve_all(tail))
+        elif tail:  # a root has none
+            yield references.resolve(head), relation, references.resolve(tail)
 
 
 def _edge_columns(table: Table, references: _References) -> tuple[int, int | None, int]:
@@ -141,6 +151,15 @@ def _edge_columns(table: Table, references: _References) -> tuple[int, int | Non
     if table.width not in (2, 3) or not (cells[0] in references.ids and cells[-1] in references.ids):
         raise InputError.at(table.path, line, f"found {str(cells)[:120]} where a header should be. {SHAPES}")
     return 0, 1 if table.width == 3 else None, table.width - 1
+
+
+def _rows(table: Table) -> Iterator[tuple[int, list[str]]]:
+    """With accents in one encoding, since cells refer to each other by their spelling."""
+    line = 0
+    for line, cells in table:
+        yield line, [unicodedata.normalize("NFC", cell) for cell in cells]
+    if not line:
+        raise InputError.at(table.path, table.header_line, "there are no rows below the header.")
 
 
 def _items(cell: str) -> list[str]:
