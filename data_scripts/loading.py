@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .errors import InputError
 from .options import DataOptions
-from .records import KINDS, TaskData
+from .records import KINDS, SPLITS, TaskData
 from .tasks import TASKS, builder_class
 
 if TYPE_CHECKING:
@@ -21,12 +21,15 @@ def load_task(name: str, data: str | os.PathLike[str] | None = None) -> "Dataset
     """Return a corpus's splits. `data` is its folder or archive; without it, an open corpus is downloaded."""
     if name not in TASKS:
         raise _unknown(name, list(TASKS))
-    return load_data(DataOptions(task=name, data=None if data is None else os.fspath(data))).splits
+    return _logged(read_data(DataOptions(task=name, data=None if data is None else os.fspath(data)))).splits
 
 
 def load_data(options: DataOptions, *, for_training: bool = True) -> TaskData:
     """Load the task and log its notes. Training needs the train split; scoring needs only the test split."""
-    data = read_data(options, needed="train" if for_training else "test")
+    return _logged(read_data(options, needed="train" if for_training else "test"))
+
+
+def _logged(data: TaskData) -> TaskData:
     for note, count in data.notes.items():
         logger.info("%s: %s", note, f"{count:,}")
     return data
@@ -34,13 +37,25 @@ def load_data(options: DataOptions, *, for_training: bool = True) -> TaskData:
 
 def read_data(options: DataOptions, *, needed: str | None = None) -> TaskData:
     """Read whichever splits there are, and fail if the `needed` one is not among them."""
-    if options.task not in TASKS:
+    if options.task in TASKS:
+        return _read_corpus(options.task, options, needed)
+    if options.task not in KINDS:
         raise _unknown(options.task, [*TASKS, *KINDS])
+    if options.data is not None:
+        raise InputError(f"--data is for a named corpus. For --task {options.task}, give --{needed or 'train'}_file.")
+    if all(getattr(options, f"{split}_file") is None for split in ([needed] if needed else SPLITS)):
+        raise InputError(f"--task {options.task} needs --{needed or 'train'}_file.")
+    from .own_data import read_own_data
+
+    return read_own_data(options.task, options, hold_out=needed != "test")
+
+
+def _read_corpus(task: str, options: DataOptions, needed: str | None) -> TaskData:
     for option in fields(DataOptions):
         if option.name not in ("task", "data") and getattr(options, option.name) is not None:
-            kind = builder_class(options.task).kind
+            kind = builder_class(task).kind
             raise InputError(f"--{option.name} is for your own data: use --task {kind}, or give the corpus by --data.")
-    builder = builder_class(options.task)(options.task, options.data)
+    builder = builder_class(task)(task, options.data)
     if needed and needed not in builder.files:
         found = " and ".join(builder.files)
         raise InputError.at(

@@ -22,6 +22,8 @@ def read_splits(readers: Mapping[str, Reader], *, hold_out: bool) -> tuple[dict[
     for split in (split for split in SPLITS if split in readers):
         own: Notes = Counter()
         splits[split] = list(tqdm(readers[split](own), desc=f"Reading {split}", unit=" records", delay=2, leave=False))
+        for number, record in enumerate(splits[split], 1):
+            record.setdefault("id", f"{split}-{number}")
         notes.update({f"{split}: {note}": count for note, count in own.items() if count})
     if hold_out and "train" in splits and "validation" not in splits:
         splits["train"], splits["validation"] = _hold_out(splits["train"])

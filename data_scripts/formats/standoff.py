@@ -1,7 +1,7 @@
 """A text and the annotations that point into it. Every stand-off format ends here, so all follow the same rules."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
 
@@ -52,6 +52,16 @@ class Document:
     links: list[Link] = field(default_factory=list)
     pairs_listed: bool = False
 
+    def extend(self, separator: str, text: str, mentions: list[Mention], notes: Notes) -> None:
+        """Append a passage, whose mentions count from its own start."""
+        self.text += separator if self.text else ""
+        shift = len(self.text)
+        for mention, (start, end) in zip(
+            mentions, Document(self.file, self.id, text, mentions)._place(notes), strict=True
+        ):
+            self.mentions.append(replace(mention, spans=[(start + shift, end + shift)], quoted=None))
+        self.text += text
+
     def record(self, kind: str, notes: Notes) -> Record:
         """Entities come out in the order of the text. Repeats are merged, unless they make up listed pairs."""
         placed = zip(self.mentions, self._place(notes), strict=True)
@@ -91,25 +101,29 @@ class Document:
             best = min([fragments, *map(self._recounted, _OTHER_WIDTHS)], key=self._misfits)
             if best is not fragments:
                 notes["documents whose offsets were converted to characters"] += 1
-            fragments = best
-            if self._misfits(fragments) == len(fragments) > 2:
-                first = self.mentions[0]
-                found = self._covered(first.spans)
-                raise self._error(first, f"no entity matches its offsets, which give {found!r} for {first.quoted!r}.")
+            fragments = [
+                self._nudged(mention, spans, notes) for mention, spans in zip(self.mentions, best, strict=True)
+            ]
+            notes["entities kept at their offsets though their text differs"] += (misfits := self._misfits(fragments))
+            if misfits > max(2, len(fragments) / 2):
+                mention = next(mention for mention in self.mentions if not self._fits(mention, mention.spans))
+                example = f"{self._covered(mention.spans)[:60]!r} for {mention.quoted!r}"
+                raise self._error(mention, f"most offsets miss their entities, giving {example}. Was the text edited?")
         return [self._span(mention, spans, notes) for mention, spans in zip(self.mentions, fragments, strict=True)]
+
+    def _nudged(self, mention: Mention, spans: list[Span], notes: Notes) -> list[Span]:
+        if mention.quoted and len(spans) == 1 and not self._fits(mention, spans):
+            start = spans[0][0]
+            for at in sorted(range(max(start - _NEARBY, 0), start + _NEARBY + 1), key=lambda at: abs(at - start)):
+                if self.text.startswith(mention.quoted, at):
+                    notes["entities moved onto their text, a few characters away"] += 1
+                    return [(at, at + len(mention.quoted))]
+        return spans
 
     def _span(self, mention: Mention, spans: list[Span], notes: Notes) -> Span:
         start, end = min(start for start, _ in spans), max(end for _, end in spans)
         if len(spans) > 1:
             notes["discontinuous entities widened to one span"] += 1
-        if mention.quoted and not self._fits(mention, spans):
-            nearby = sorted(range(max(start - _NEARBY, 0), start + _NEARBY + 1), key=lambda at: abs(at - start))
-            found = next((at for at in nearby if self.text.startswith(mention.quoted, at)), None)
-            if found is None:
-                notes["entities kept at their offsets though their text differs"] += 1
-            else:
-                notes["entities moved onto their text, a few characters away"] += 1
-                start, end = found, found + len(mention.quoted)
         covered = self.text[start:end]
         if not 0 <= start < end <= len(self.text) or not covered.strip():
             raise self._error(mention, f"offsets {start}-{end} mark no words in a text of {len(self.text)} characters.")
@@ -119,7 +133,7 @@ class Document:
 
     def _recounted(self, width: Callable[[str], int]) -> list[list[Span]]:
         at = {offset: index for index, offset in enumerate(accumulate(map(width, self.text), initial=0))}
-        return [[(at.get(start, -1), at.get(end, -1)) for start, end in mention.spans] for mention in self.mentions]
+        return [[(at.get(start, start), at.get(end, end)) for start, end in mention.spans] for mention in self.mentions]
 
     def _misfits(self, fragments: list[list[Span]]) -> int:
         return sum(not self._fits(mention, spans) for mention, spans in zip(self.mentions, fragments, strict=True))
@@ -134,7 +148,8 @@ class Document:
         return " ".join(self.text[start:end] for start, end in spans)
 
     def _error(self, annotation: Mention | Link, problem: str) -> InputError:
-        return InputError.at(annotation.file or self.file, annotation.line, f"in document {self.id}, {problem}")
+        problem = f"in document {self.id}, {problem}" if self.id else problem
+        return InputError.at(annotation.file or self.file, annotation.line, problem)
 
 
 def _squeezed(text: str) -> str:

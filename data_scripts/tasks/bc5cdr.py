@@ -1,15 +1,22 @@
 """BC5CDR: chemicals and diseases in 1,500 PubMed abstracts."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..errors import InputError
+from ..formats.bioc import read_bioc
+from ..formats.conll import read_conll
 from ..formats.pubtator import read_pubtator
+from ..formats.tags import UNTYPED
 from ..records import Notes, Record
 from .builder import CorpusBuilder
-from .locating import one_a_split
+from .locating import named, one_a_split, preprocessed
 
 SETS = {"train": "Training", "validation": "Development", "test": "Test"}
+PUBTATOR, BIOC = r"\.PubTator\.txt", r"\.BioC\.xml"
 ONLY_LABEL = {"bc5-chemical": "Chemical", "bc5-disease": "Disease"}
+FOLDER_HINTS = {"Chemical": r"bc5.*chem|^chem(icals?)?\b", "Disease": r"bc5.*disease|^diseases?\b"}
 
 
 class BC5CDR(CorpusBuilder):
@@ -27,9 +34,26 @@ class BC5CDR(CorpusBuilder):
     sha256 = "0a359a7f038d283a7b05b084fa73de014e7410e1f5d7034bf3fd01f016fc2444"
 
     def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
-        return one_a_split(files, {split: rf"CDR_{name}Set\.PubTator\.txt" for split, name in SETS.items()})
+        for suffix in (PUBTATOR, BIOC):
+            if found := one_a_split(files, {split: f"CDR_{name}Set{suffix}" for split, name in SETS.items()}):
+                return found
+        only = ONLY_LABEL.get(self.task)
+        # BLUE's and BLURB's tags have no types, so only the folder's name tells chemicals from diseases.
+        others = [hint for label, hint in FOLDER_HINTS.items() if only and label != only]
+        files = [f for f in files if not any(re.search(hint, f.parent.name, re.IGNORECASE) for hint in others)]
+        return preprocessed(files, FOLDER_HINTS[only] if only else "bc5")
 
     def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
+        if named(files, f".*{PUBTATOR}"):
+            records = read_pubtator(files[0], "ner", notes)
+        else:
+            records = read_bioc(files[0], "ner", notes) if named(files, f".*{BIOC}") else read_conll(files[0], notes)
         only = ONLY_LABEL.get(self.task)
-        for record in read_pubtator(files[0], "ner", notes):
+        missing = {only} if only else set(self.labels)
+        for record in records:
+            for entity in record["entities"]:
+                entity["label"] = only if only and entity["label"] == UNTYPED else entity["label"].capitalize()
+                missing.discard(entity["label"])
             yield record | {"entities": [entity for entity in record["entities"] if only in (None, entity["label"])]}
+        if missing:
+            raise InputError.at(files[0], None, f"has no {min(missing)} entities, so it is not data for {self.task}.")

@@ -24,6 +24,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     title: ClassVar[str]
     kind: ClassVar[str]
     labels: ClassVar[tuple[str, ...]] = ()
+    top_score: ClassVar[int] = 0
     licence: ClassVar[str]
     citation: ClassVar[str]
     homepage: ClassVar[str]
@@ -91,8 +92,11 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         for record in self.read(split, files, notes):
             if foreign := [label for label in labels_of(record) if label not in self.labels]:
                 known = ", ".join(self.labels)
-                problem = f"record {record['id']} has the label {foreign[0]!r}, but {self.title} has {known}."
+                problem = f"has the label {foreign[0]!r}, but {self.title} has {known}."
                 raise InputError.at(where, None, f"{problem} For other data, use --train_file.")
+            if not 0 <= record.get("score", 0) <= self.top_score:
+                problem = f"has the score {record['score']:g}, but {self.title}'s run from 0 to {self.top_score}."
+                raise InputError.at(where, None, problem)
             yield record
         if record is None:
             raise InputError.at(where, None, f"holds no records for the {split} split.")

@@ -1,0 +1,32 @@
+"""`graftbert data show|export`."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+from graftbert.data_scripts.export import export
+from graftbert.data_scripts.loading import read_data
+from graftbert.data_scripts.options import DataOptions
+from graftbert.data_scripts.output import require_unused
+from graftbert.data_scripts.summary import describe
+from graftbert.training.command_line import Parser
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = Parser(prog="graftbert data", description="Show a task's data, or export it as Parquet with a card.")
+    parser.add_argument("action", choices=("show", "export"))
+    parser.add_argument("name", nargs="?", metavar="TASK", help="short for --task")
+    for option in fields(DataOptions):
+        parser.add_argument(f"--{option.name}", help=option.metadata["help"])
+    parser.add_argument("--examples", type=int, default=2, help="How many records `show` prints.")
+    parser.add_argument("--output_dir", help="The folder that `export` writes.")
+    parsed = parser.parse(arguments)
+    parsed.task = parsed.task or parsed.name
+    if (parsed.action == "export") != (parsed.output_dir is not None):
+        parser.error("export needs --output_dir, and show takes none")
+    options = DataOptions(**{option.name: getattr(parsed, option.name) for option in fields(DataOptions)})
+
+    if parsed.action == "show":
+        print(describe(read_data(options), examples=parsed.examples))
+    else:
+        require_unused(parsed.output_dir)
+        print(export(read_data(options), parsed.output_dir))

@@ -1,0 +1,80 @@
+"""BioC XML: documents of passages, whose annotations count from the start of the document."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from ..errors import InputError
+from ..records import Notes, Record
+from .concept_relations import concept_ids, link_mentions
+from .standoff import Document, Link, Mention, parse_offset
+from .xml import iter_elements
+
+CONCEPT_KEYS = ("mesh", "identifier", "concept_id", "cui")
+
+
+def read_bioc(path: Path, kind: str, notes: Notes) -> Iterator[Record]:
+    for element in iter_elements(path, "document"):
+        document = _document(path, element, notes)
+        if kind == "relation":
+            document.links = _links(document, element, notes)
+        if document.text.strip():
+            yield document.record(kind, notes)
+        else:
+            notes["documents without text left out"] += 1
+
+
+def _document(path: Path, element: Element, notes: Notes) -> Document:
+    document = Document(path, element.findtext("id", "").strip(), "")
+    parts = [part for part in element.iter() if part.tag in ("passage", "sentence") and part.findtext("text")]
+    parts = [part for part in parts if not part.findtext("sentence/text")]
+    offsets = [parse_offset(part.findtext("offset", "0"), path, None) for part in parts]
+    owner = {annotation: index for index, part in enumerate(parts) for annotation in part.iter("annotation")}
+    mentions: list[list[Mention]] = [[] for _ in parts]
+    for number, annotation in enumerate(element.iter("annotation")):
+        infons = _infons(annotation)
+        if infons.get("compositerole") == "IndividualMention":
+            notes["parts of composite mentions left out, the whole being kept"] += 1
+            continue
+        spans = [_span(location, path) for location in annotation.findall("location")]
+        key = annotation.get("id") or f"number {number + 1}"
+        if not (spans and parts and infons.get("type")):
+            problem = f"in document {document.id}, annotation {key} lacks a location, a passage or the infon `type`."
+            raise InputError.at(path, None, problem)
+        index = owner.get(annotation, max(bisect_right(offsets, spans[0][0]) - 1, 0))
+        spans = [(start - offsets[index], end - offsets[index]) for start, end in spans]
+        concepts = [concept for name in CONCEPT_KEYS for concept in concept_ids(infons.get(name, ""))]
+        mentions[index].append(Mention(key, spans, infons["type"], annotation.findtext("text"), concepts))
+
+    separator = ""
+    for part, own in zip(parts, mentions, strict=True):
+        document.extend(separator, part.findtext("text", ""), own, notes)
+        separator = " " if _infons(part).get("type") == "title" else "\n"  # a title ends as it does in PubTator
+    return document
+
+
+def _links(document: Document, element: Element, notes: Notes) -> list[Link]:
+    """A relation has two nodes, which name annotations, or else two further infons, which name concepts."""
+    between_mentions, between_concepts = [], []
+    for relation in element.iter("relation"):
+        infons = _infons(relation)
+        label = infons.pop("type", None) or infons.pop("relation", None)
+        nodes = [node.get("refid", "") for node in relation.findall("node")]
+        concepts = [infons[key] for key in ("entity1", "entity2") if key in infons] or list(infons.values())
+        if label and len(nodes) == 2:
+            between_mentions.append(Link(nodes[0], nodes[1], label))
+        elif label and not nodes and len(concepts) == 2:
+            between_concepts.append(Link(concepts[0], concepts[1], label))
+        else:
+            notes["relations left out for want of a type and two arguments"] += 1
+    return between_mentions + link_mentions(document, between_concepts, notes)
+
+
+def _span(location: Element, path: Path) -> tuple[int, int]:
+    start = parse_offset(location.get("offset"), path, None)
+    return start, start + parse_offset(location.get("length"), path, None)
+
+
+def _infons(element: Element) -> dict[str, str]:
+    return {infon.get("key", "").lower(): (infon.text or "").strip() for infon in element.findall("infon")}

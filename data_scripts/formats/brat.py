@@ -1,0 +1,43 @@
+"""brat: a text in `NAME.txt`, and its annotations in `NAME.ann`."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from ..errors import InputError
+from ..records import Notes, Record
+from .standoff import Document, Link, Mention
+from .text import read_lines, read_text
+
+ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\s(.*))?")
+RELATION = re.compile(r"R\S*\s+(\S+) ([^\s:]+):(\S+) ([^\s:]+):(\S+)")
+NORMALISATION = re.compile(r"N\S*\s+\S+ (\S+) (\S+)(?:\s.*)?")
+OTHER = re.compile(r"([EAM]\d+|#\d*|\*)\s.*")
+
+
+def read_brat(annotations: Path, kind: str, notes: Notes) -> Record:
+    text_file = annotations.with_suffix(".txt")
+    if not text_file.is_file():
+        raise InputError.at(annotations, None, f"has no {text_file.name} beside it to give the text.")
+    document = Document(annotations, annotations.stem, re.sub(r"\r\n?", "\n", read_text(text_file)))
+    concepts = defaultdict(list)
+    for number, line in ((number, line.strip()) for number, line in read_lines(annotations) if line.strip()):
+        if entity := ENTITY.fullmatch(line):
+            spans = [(int(start), int(end)) for start, end in map(str.split, entity[3].split(";"))]
+            document.mentions.append(Mention(entity[1], spans, entity[2], entity[4], line=number))
+        elif relation := RELATION.fullmatch(line):
+            head, tail = relation.group(5, 3) if relation.group(2, 4) == ("Arg2", "Arg1") else relation.group(3, 5)
+            if head.startswith("E") or tail.startswith("E"):
+                notes["relations between events left out"] += 1
+            else:
+                document.links.append(Link(head, tail, relation[1], line=number))
+        elif normalisation := NORMALISATION.fullmatch(line):
+            concepts[normalisation[1]].append(normalisation[2])
+        elif OTHER.fullmatch(line):
+            notes["events, attributes, equivalences and comments left out"] += 1
+        else:
+            wanted = "`T1 Type start end text` or `R1 Type Arg1:T1 Arg2:T2`"
+            raise InputError.at(annotations, number, f"expected a line such as {wanted}, but found {line[:60]!r}.")
+    for mention in document.mentions:
+        mention.concepts = concepts[mention.key]
+    return document.record(kind, notes)

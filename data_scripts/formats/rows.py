@@ -1,0 +1,97 @@
+"""Rows under named columns, whether they come from CSV, TSV, JSON, Parquet or a `Dataset`."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from .detection import format_of
+from .tables import normalise, read_table
+from .text import read_lines, read_text
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+@dataclass
+class Rows:
+    """`cells` holds each row's line and values. Without a header, `columns` are the numbers from 1."""
+
+    source: Path | str
+    columns: list[str]
+    cells: list[tuple[int, list[Any]]]
+    has_header: bool = True
+
+    def values(self, column: int) -> list[Any]:
+        return [row[column] for _, row in self.cells]
+
+
+def read_rows(path: Path, known_columns: Collection[str]) -> Rows:
+    form = format_of(path)
+    if form == "parquet":
+        return dataset_rows(_parquet(path), path)
+    if form == "json":
+        objects = list(_json_objects(path))
+        keys = list(dict.fromkeys(key for _, item in objects for key in item))
+        return Rows(path, [*map(normalise, keys)], [(line, [item.get(key) for key in keys]) for line, item in objects])
+    table = read_table(path, known_columns=known_columns)
+    columns = list(table.columns) or [str(number + 1) for number in range(table.width)]
+    return Rows(path, columns, list(table), table.has_header)
+
+
+def dataset_rows(dataset: "Dataset", source: Path | str) -> Rows:
+    """Class numbers become their names."""
+    features = dataset.features
+    cells = [
+        (number, [_named(row[key], feature) for key, feature in features.items()])
+        for number, row in enumerate(dataset.with_format(None), 1)
+    ]
+    return Rows(source, [*map(normalise, features)], cells)
+
+
+def _named(value: Any, feature: Any) -> Any:
+    if isinstance(value, int) and hasattr(feature, "names"):
+        return feature.names[value] if value >= 0 else None
+    if isinstance(value, list):
+        return [_named(item, getattr(feature, "feature", None)) for item in value]
+    if isinstance(value, dict) and isinstance(feature, dict):
+        return {key: _named(item, feature[key]) for key, item in value.items()}
+    return value
+
+
+def _parquet(path: Path) -> "Dataset":
+    from datasets import Dataset
+    from pyarrow import ArrowException, parquet
+
+    try:
+        return Dataset(parquet.read_table(path))
+    except ArrowException as error:
+        raise InputError.at(path, None, f"is not a whole Parquet file ({error}).") from error
+
+
+def _json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """An object a line, or one array of objects, whose items are numbered in place of lines."""
+    first = next(line.strip() for _, line in read_lines(path) if line.strip())
+    if first.startswith("["):
+        items = list(enumerate(_parsed(read_text(path), path, 1), 1))
+    else:
+        items = [(number, _parsed(line, path, number)) for number, line in read_lines(path) if line.strip()]
+    for number, item in items:
+        if not isinstance(item, dict):
+            raise InputError.at(path, number, f'expected an object such as {{"text": ...}}, not {str(item)[:40]!r}.')
+        yield number, item
+
+
+def _parsed(text: str, path: Path, line: int) -> Any:
+    try:
+        value = json.loads(text)
+        if "\\ud" in text.lower():  # half a surrogate pair parses, but cannot be stored
+            json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        problem = f"not valid JSON ({error.msg}, at column {error.colno}). Write one whole object a line."
+        raise InputError.at(path, line + error.lineno - 1, problem) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError.at(path, line, f"the JSON cannot be read ({error}).") from error
+    return value

@@ -1,0 +1,29 @@
+"""BIOSSES: 100 pairs of biomedical sentences, scored from 0 (unrelated) to 4 (equivalent)."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..formats.row_records import read_table_records
+from ..records import Notes, Record
+from .builder import CorpusBuilder
+from .locating import preprocessed
+
+
+class BIOSSES(CorpusBuilder):
+    title = "BIOSSES"
+    kind = "similarity"
+    top_score = 4
+    licence = "GPL-3.0"
+    citation = (
+        "Soğancıoğlu et al. (2017). BIOSSES: a semantic sentence similarity estimation system for the biomedical "
+        "domain. Bioinformatics 33(14)."
+    )
+    homepage = "https://github.com/ncbi-nlp/BLUE_Benchmark"
+    expected_files = "BLUE's train.tsv, dev.tsv and test.tsv"
+    url = "https://github.com/ncbi-nlp/BLUE_Benchmark/releases/download/0.1/bert_data.zip"
+
+    def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
+        return preprocessed(files, "biosses")
+
+    def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
+        return read_table_records(files[0], self.kind, notes)

@@ -1,0 +1,72 @@
+"""ChemProt: five kinds of interaction between chemicals and proteins in PubMed abstracts."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..formats.row_records import read_table_records
+from ..formats.standoff import Document, Link, Mention, parse_offset
+from ..records import NO_RELATION, Notes, Record
+from .builder import CorpusBuilder
+from .locating import at_most_one, named, preprocessed
+from .tabbed import read_tabbed
+
+SETS = {"train": "training", "validation": "development", "test": "test"}
+PARTS = ("abstracts", "entities", "gold_standard")
+
+
+class ChemProt(CorpusBuilder):
+    title = "ChemProt"
+    kind = "relation"
+    labels = ("CPR:3", "CPR:4", "CPR:5", "CPR:6", "CPR:9", NO_RELATION)
+    licence = "none stated"
+    citation = (
+        "Krallinger et al. (2017). Overview of the BioCreative VI chemical-protein interaction track. "
+        "Proceedings of the BioCreative VI Workshop."
+    )
+    homepage = "https://huggingface.co/datasets/bigbio/chemprot"
+    expected_files = "ChemProt_Corpus.zip or its content, or BLUE's or BLURB's train.tsv and so on"
+    url = "https://huggingface.co/datasets/bigbio/chemprot/resolve/main/ChemProt_Corpus.zip"
+
+    def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
+        found = {}
+        for split, name in SETS.items():
+            parts = {part: at_most_one(named(files, rf"chemprot_{name}_{part}(_gs)?\.tsv")) for part in PARTS}
+            found[split] = [file for files in parts.values() for file in files]
+            if found[split] and (missing := [part for part in PARTS if not parts[part]]):
+                raise InputError.at(self.source, None, f"lacks the file chemprot_{name}_{missing[0]}.tsv.")
+        return found if any(found.values()) else preprocessed(files, "chemprot")
+
+    def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
+        if len(files) == len(PARTS):
+            return (document.record(self.kind, notes) for document in _documents(*files))
+        return map(_chemical_first, read_table_records(files[0], self.kind, notes))
+
+
+def _documents(abstracts: Path, entities: Path, gold: Path) -> list[Document]:
+    documents: dict[str, Document] = {}
+    for line, (pmid, title, abstract) in read_tabbed(abstracts, "pmid title abstract"):
+        if pmid.strip() in documents:
+            raise InputError.at(abstracts, line, f"abstract {pmid} is given twice.")
+        documents[pmid.strip()] = Document(abstracts, pmid.strip(), f"{title}\n{abstract}")
+
+    def document(pmid: str, file: Path, line: int) -> Document:
+        if pmid.strip() not in documents:
+            raise InputError.at(file, line, f"abstract {pmid} is not in {abstracts.name}.")
+        return documents[pmid.strip()]
+
+    for line, (pmid, key, label, start, end, text) in read_tabbed(entities, "pmid id type start end text"):
+        span = (parse_offset(start, entities, line), parse_offset(end, entities, line))
+        label = label.partition("-")[0]  # GENE-Y and GENE-N say only whether a database has the gene
+        document(pmid, entities, line).mentions.append(Mention(key, [span], label, text, file=entities, line=line))
+    for line, (pmid, label, head, tail) in read_tabbed(gold, "pmid label Arg1:id Arg2:id"):
+        link = Link(head.strip().removeprefix("Arg1:"), tail.strip().removeprefix("Arg2:"), label.strip(), gold, line)
+        document(pmid, gold, line).links.append(link)
+    return list(documents.values())
+
+
+def _chemical_first(record: Record) -> Record:
+    for relation in record["relations"]:
+        if record["entities"][relation["tail"]]["label"] == "CHEMICAL":
+            relation["head"], relation["tail"] = relation["tail"], relation["head"]
+    return record

@@ -1,0 +1,52 @@
+"""ClinicalSTS: pairs of sentences from clinical notes, scored from 0 (unrelated) to 5 (equivalent)."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..formats.cells import as_score
+from ..formats.row_records import read_table_records
+from ..records import Notes, Record
+from ..splits import GROUP
+from .builder import CorpusBuilder
+from .locating import at_most_one, named, one_a_split, preprocessed
+from .tabbed import read_tabbed
+
+RELEASE = r"clinicalSTS(2019)?\."
+
+
+class ClinicalSTS(CorpusBuilder):
+    title = "ClinicalSTS"
+    kind = "similarity"
+    top_score = 5
+    licence = "Mayo Clinic's data use agreement"
+    citation = (
+        "Wang et al. (2020). MedSTS: a resource for clinical semantic textual similarity. "
+        "Language Resources and Evaluation 54."
+    )
+    homepage = "https://n2c2.dbmi.hms.harvard.edu"
+    expected_files = (
+        "clinicalSTS.train.txt, clinicalSTS.test.txt and clinicalSTS.test.gs.sim.txt (or clinicalSTS2019.*)"
+    )
+
+    def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
+        found = one_a_split(files, {split: rf"{RELEASE}{split}\.txt" for split in ("train", "test")})
+        if "test" in found:
+            if not (scores := at_most_one(named(files, rf"{RELEASE}test\.gs\.sim\.txt"))):
+                raise InputError.at(found["test"][0], None, "needs its scores, in clinicalSTS.test.gs.sim.txt.")
+            found["test"] += scores
+        return found or preprocessed(files, "sts")
+
+    def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
+        if not named(files, f"{RELEASE}.*"):
+            yield from read_table_records(files[0], self.kind, notes)
+            return
+        if split == "train":
+            pairs = scores = list(read_tabbed(files[0], "sentence sentence score"))
+        else:
+            pairs, scores = list(read_tabbed(files[0], "sentence sentence")), list(read_tabbed(files[1], "score"))
+        if len(pairs) != len(scores):
+            raise InputError.at(files[1], None, f"has {len(scores)} scores for {files[0].name}'s {len(pairs)} pairs.")
+        for (_, pair), (line, cells) in zip(pairs, scores, strict=True):
+            text, text_pair, score = pair[0].strip(), pair[1].strip(), as_score(cells[-1], files[-1], line)
+            yield {"text": text, "text_pair": text_pair, "score": score, GROUP: f"{text}\n{text_pair}"}

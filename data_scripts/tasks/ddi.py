@@ -1,0 +1,96 @@
+"""DDI 2013: four kinds of interaction between drugs, in DrugBank texts and MEDLINE abstracts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from ..errors import InputError
+from ..formats.row_records import read_table_records
+from ..formats.standoff import Document, Link, Mention, parse_offset
+from ..formats.text import read_text
+from ..formats.xml import iter_elements
+from ..records import NO_RELATION, Notes, Record
+from ..splits import GROUP
+from .builder import CorpusBuilder
+from .locating import at_most_one, named, preprocessed
+
+BLUE_VALIDATION_PAIRS = r"blue-dev-pair-ids\.txt"
+SPLIT_FOLDERS = {
+    "train": "train",
+    "test": "test",
+    "test for ddi extraction task": "test",
+    "test for drugner task": None,
+}
+
+
+class DDI(CorpusBuilder):
+    title = "DDI 2013"
+    kind = "relation"
+    labels = ("advise", "effect", "int", "mechanism", NO_RELATION)
+    licence = "CC BY-NC 4.0"
+    citation = (
+        "Herrero-Zazo et al. (2013). The DDI corpus: an annotated corpus with pharmacological substances and "
+        "drug-drug interactions. Journal of Biomedical Informatics 46(5)."
+    )
+    homepage = "https://github.com/isegura/DDICorpus"
+    expected_files = "DDICorpus-2013.zip or its Train and Test folders of XML, or BLUE's or BLURB's train.tsv and so on"
+    url = "https://github.com/isegura/DDICorpus/raw/master/DDICorpus-2013.zip"
+
+    def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
+        copies: dict[tuple[str, str, str], list[Path]] = defaultdict(list)
+        for file in named(files, r".*\.xml"):
+            # A document lies in SPLIT/ or SPLIT/SOURCE/. Folders further up are the user's, whatever their names.
+            folders = [name for folder in file.absolute().parents[:2] if (name := folder.name.lower()) in SPLIT_FOLDERS]
+            if folders and (split := SPLIT_FOLDERS[folders[0]]):
+                copies[split, file.parent.name, file.name].append(file)
+        found: dict[str, list[Path]] = defaultdict(list)
+        for (split, _, _), same in sorted(copies.items()):
+            found[split] += at_most_one(same)
+        if "train" in found and (pair_ids := at_most_one(named(files, BLUE_VALIDATION_PAIRS))):
+            found["train"] = found["validation"] = pair_ids + found["train"]
+        return found or preprocessed(files, "ddi")
+
+    def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
+        if not (documents := named(files, r".*\.xml")):
+            for record in read_table_records(files[0], self.kind, notes):
+                for relation in record["relations"]:
+                    relation["label"] = relation["label"].removeprefix("DDI-")
+                yield record
+            return
+        pair_ids = [pair for file in named(files, BLUE_VALIDATION_PAIRS) for pair in read_text(file).split()]
+        held_out = {pair.rpartition(".")[0] for pair in pair_ids}
+        for file in documents:
+            for element in iter_elements(file, "document"):
+                document = _document(file, element, lambda key: (key in held_out) == (split == "validation"), notes)
+                if document.text:
+                    yield document.record(self.kind, notes) | {GROUP: document.id}
+
+
+def _document(file: Path, element: Element, is_wanted: Callable[[str], bool], notes: Notes) -> Document:
+    document = Document(file, element.get("id", file.stem), "", pairs_listed=True)
+    for sentence in element.iter("sentence"):
+        if not is_wanted(sentence.get("id", "")):
+            continue
+        text = re.sub(r"[\r\n]", " ", sentence.get("text", "")).rstrip()
+        if not text:
+            notes["empty sentences left out"] += 1
+            continue
+        document.extend("\n", text, [_mention(file, entity) for entity in sentence.iter("entity")], notes)
+        for pair in sentence.iter("pair"):
+            interacts = pair.get("ddi", "").lower()
+            if interacts not in ("true", "false"):
+                raise InputError.at(file, None, f'pair {pair.get("id")} has neither ddi="true" nor ddi="false".')
+            if label := (pair.get("type") if interacts == "true" else NO_RELATION):
+                document.links.append(Link(pair.get("e1", ""), pair.get("e2", ""), label))
+            else:
+                notes["interactions without a type left out"] += 1
+    return document
+
+
+def _mention(file: Path, entity: Element) -> Mention:
+    """Offsets are end-inclusive. Drugs, brands and groups are all `DRUG`, as in BLUE's masks."""
+    fragments = [fragment.partition("-") for fragment in entity.get("charOffset", "").split(";")]
+    spans = [(parse_offset(start, file, None), parse_offset(end, file, None) + 1) for start, _, end in fragments]
+    return Mention(entity.get("id", ""), spans, "DRUG", entity.get("text"))

@@ -1,0 +1,28 @@
+"""MedNLI: whether a hypothesis follows from a sentence of a patient's history."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..formats.row_records import read_table_records
+from ..records import Notes, Record
+from .builder import CorpusBuilder
+from .locating import one_a_split, preprocessed
+
+SETS = {"train": "train", "validation": "dev", "test": "test"}
+
+
+class MedNLI(CorpusBuilder):
+    title = "MedNLI"
+    kind = "nli"
+    labels = ("contradiction", "entailment", "neutral")
+    licence = "PhysioNet Credentialed Health Data License"
+    citation = "Romanov and Shivade (2018). Lessons from natural language inference in the clinical domain. EMNLP."
+    homepage = "https://physionet.org/content/mednli/"
+    expected_files = "mli_train_v1.jsonl, mli_dev_v1.jsonl and mli_test_v1.jsonl"
+
+    def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
+        original = one_a_split(files, {split: rf"mli_{name}_v1\.jsonl" for split, name in SETS.items()})
+        return original or preprocessed(files, "nli")
+
+    def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
+        return read_table_records(files[0], self.kind, notes)
