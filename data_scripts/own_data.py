@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -113,9 +114,9 @@ def _read_file(file: Path, kind: str, options: DataOptions, notes: Notes) -> Ite
 
 
 def _has_lists(file: Path) -> bool:
-    """A table with a text in each row, unlike CoNLL, opens with a header that names such a column."""
-    header = next(line for _, line in read_lines(file) if line.strip()).lower()
-    return any(name in header for name in ("entities", "spans", "tokens")) and not header.endswith(("\to", " o"))
+    """Unlike CoNLL, a table with a whole text in each row has a header that names its lists, and then holds one."""
+    header, *rows = islice((line.lower() for _, line in read_lines(file) if line.strip()), 5)
+    return bool(re.search("entities|spans|tokens|words", header)) and any(re.search(r"\[.*\]", row) for row in rows)
 
 
 def _refuse_columns(file: Path, title: str, options: DataOptions, *roles: str) -> None:
