@@ -1,6 +1,6 @@
 """How well PyKEEN models rank parents that they were not trained on.
 
-    python benchmarks/held_out_parents.py ONTOLOGY [--methods RotatE TransE TuckER] [--seed 0]
+    python benchmarks/held_out_parents.py ONTOLOGY [--methods RotatE TransE] [--dim 256] [--seed 0]
 
 A tenth of the is_a edges is held out, such that both ends of each keep another edge. A held-out parent is ranked among
 all concepts but the child's other parents. Ranking by number of children is the baseline that needs no model.
@@ -41,7 +41,7 @@ def report(name: str, found: np.ndarray) -> None:
     print(f"{name:<20} {np.median(found):>11.0f} {np.mean(found <= 10):>11.3f} {np.mean(1 / found):>6.3f}", flush=True)
 
 
-def main(source: str, methods: list[str], seed: int) -> None:
+def main(source: str, methods: list[str], dim: int, seed: int) -> None:
     edges = Edges.of(read_ontologies([source], relations=[ALL_RELATIONS])[0])
     kept, held = hold_out(edges, seed)
     print(f"{len(edges.nodes):,} concepts, {len(kept.triples):,} edges kept, {len(held):,} parents held out")
@@ -50,7 +50,7 @@ def main(source: str, methods: list[str], seed: int) -> None:
     children = np.bincount(kept.triples[:, 2], minlength=len(edges.nodes))
     report("number of children", ranks(np.tile(children, (len(held), 1)), held, edges.triples))
     for method in methods:
-        model = RelationalMethod(BuildOptions(method=method, deterministic=True)).train(kept)
+        model = RelationalMethod(BuildOptions(method=method, dim=dim, deterministic=True)).train(kept)
         with torch.no_grad():
             scores = torch.cat([model.predict_t(batch) for batch in torch.from_numpy(held[:, :2]).split(8)])
         report(method, ranks(scores.numpy(), held, edges.triples))
@@ -59,6 +59,7 @@ def main(source: str, methods: list[str], seed: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("source", metavar="ONTOLOGY")
-    parser.add_argument("--methods", nargs="+", default=["RotatE", "TransE", "TuckER"])
+    parser.add_argument("--methods", nargs="+", default=["RotatE", "TransE"])
+    parser.add_argument("--dim", type=int, default=256)
     parser.add_argument("--seed", type=int, default=0, help="chooses the held-out edges")
     main(**vars(parser.parse_args()))

@@ -9,6 +9,8 @@ from tqdm import tqdm
 from .options import BuildOptions
 from .walks import Graph, random_walks
 
+# gensim drops visits to frequent nodes. In a small graph all are frequent, and too few would be left to learn from.
+SMALL_GRAPH = 1000
 MOST_THREADS = 12  # one thread feeds them all, and cannot keep more busy
 
 
@@ -43,6 +45,7 @@ def node2vec(edges: np.ndarray, options: BuildOptions) -> np.ndarray:
         alpha=options.learning_rate,
         min_alpha=options.learning_rate / 250,  # gensim's own ratio
         min_count=0,
+        sample=1e-3 if graph.size >= SMALL_GRAPH else 0,
         seed=options.seed,
         workers=1 if options.deterministic else min(_cores(), MOST_THREADS),  # threads update without locks
     )

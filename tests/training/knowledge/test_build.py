@@ -206,3 +206,8 @@ def test_a_folder_in_use_is_refused_before_reading(build, ailments, tmp_path):
     (tmp_path / "kb0/precious").touch()
     with pytest.raises(InputError, match="already in use"):
         build(tmp_path / "not even there")
+
+
+def test_a_tiny_graph_is_still_learnt_from(build, ailments, vector):
+    knowledge = build(ailments, dim=256)
+    assert np.linalg.norm(vector(knowledge, "A2") - vector(knowledge, "R1")) > 0.5  # untrained, they are 0.05 apart
