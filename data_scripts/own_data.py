@@ -87,7 +87,7 @@ def _data_files(source: str, notes: Notes) -> list[Path]:
 def _refuse_mixed_splits(source: str, paths: Collection[Path]) -> None:
     """Pooling a corpus's own splits would put its test labels into training."""
     found = {}
-    root = os.path.commonpath([path.absolute() for path in paths] or [source])
+    root = os.path.commonpath([path.absolute() for path in paths] or [Path(source)])
     for name in sorted(str(path.absolute().relative_to(root)) for path in paths):
         for split, words in SPLIT_WORDS.items():
             if re.search(rf"(?<![a-z])({words})(set)?(?![a-z])", name.lower()):

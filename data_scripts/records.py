@@ -61,6 +61,6 @@ def entity(start: int, end: int, label: str) -> Record:
 
 def labels_of(record: Record) -> list[str]:
     """Every label that a model would have to predict for this record."""
-    if "relations" in record or "entities" in record:
-        return [item["label"] for item in record.get("relations", record["entities"])]
+    if "entities" in record:
+        return [item["label"] for item in record["relations" if "relations" in record else "entities"]]
     return [record["label"]] if "label" in record else record.get("labels", [])

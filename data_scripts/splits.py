@@ -40,7 +40,7 @@ def read_splits(readers: Mapping[str, Reader], *, hold_out: bool) -> tuple[dict[
 
 def _hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
     """Take the fifth of the groups that hash lowest, so that neither a seed nor the records' order matters."""
-    groups = [digest_of([record.get(GROUP, record["text"])]) for record in records]
+    groups = [digest_of([record.get(GROUP) or record["text"]]) for record in records]
     distinct = sorted(set(groups))
     if len(distinct) < 2:
         raise InputError(

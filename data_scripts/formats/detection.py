@@ -22,7 +22,7 @@ def format_of(path: Path) -> str:
     lines = list(islice((line.strip() for _, line in read_lines(path) if line.strip()), 5))
     if not lines:
         raise InputError.at(path, None, "the file is empty.")
-    if _JSON.match(lines[0]):
+    if _JSON.match(lines[0]) or ".jsonl" in path.suffixes:
         return "json"
     if _XML.match(lines[0]):
         return "xml"

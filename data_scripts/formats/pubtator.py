@@ -32,7 +32,7 @@ def _documents(path: Path) -> Iterator[Document]:
         if not line.strip():
             continue
         if passage := PASSAGE.fullmatch(line):
-            identifier, part, text = passage[1].strip(), passage[2], passage[3]
+            identifier, part, text = passage[1].strip(), passage[2], passage[3].rstrip()
             if part == "a" and document and document.id == identifier:
                 document.text += f" {text}"
                 continue

@@ -1,5 +1,6 @@
 """Rows to records, for every kind of task."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from .tables import normalise
 from .tags import Word, tagged_records
 
 NEGATIVE_LABELS = (NO_RELATION, "false", "ddi_false", "no_relation")
+_INSIDE_WORD = re.compile("(?<=[A-Za-z])[A-Za-z]")
 _FLAGS = {"1": True, "1.0": True, "true": True, "yes": True, "0": False, "0.0": False, "false": False, "no": False}
 
 
@@ -126,7 +128,12 @@ class _RowReader:
     def _document(self, line: int, cells: list[Any], entities: Any) -> Document:
         if isinstance(cells[self.roles["text"]], list):
             raise InputError.at(self.file, line, "offsets count characters, so the text cannot be a list of words.")
-        return Document(self.file, "", self._text(line, cells), listed_mentions(entities, self.file, line))
+        text, mentions = self._text(line, cells), listed_mentions(entities, self.file, line)
+        # Without the entity's text to check them against, this is the only sign of shifted offsets.
+        self.notes["entities that start or end inside a word"] += sum(
+            any(_INSIDE_WORD.match(text, at) for at in mention.spans[0]) for mention in mentions if not mention.quoted
+        )
+        return Document(self.file, "", text, mentions)
 
     def _relation_label(self, label: str) -> str:
         return NO_RELATION if normalise(label) in self.negatives else label
@@ -138,7 +145,9 @@ def _is_tagged(rows: Rows, options: DataOptions) -> bool:
         has_words = any(name in rows.columns for name in NAMES["tagged"]["text"].split())
         return has_words and not {"entities", "spans"} & set(rows.columns)
     cells = rows.values(position(rows, options.label_column, "--label_column"))
-    first = next((as_list(cell) or [cell] for cell in cells if not is_blank(cell) and as_list(cell) != []), [{}])
+    first: list[Any] = next(
+        (as_list(cell) or [cell] for cell in cells if not is_blank(cell) and as_list(cell) != []), [{}]
+    )
     return not isinstance(first[0], dict | list | tuple)
 
 
@@ -158,15 +167,16 @@ def _gathered_flags(rows: Rows, options: DataOptions) -> tuple[Rows, DataOptions
 
 def _refuse_unknown_header(rows: Rows, column: int, kind: str, options: DataOptions) -> None:
     """A header in unknown words would pass for a record. It shows as a first label that no other row has."""
-    labelled = [(line, cells[column]) for line, cells in rows.cells if cells[column]]
+    labelled = [(line, cells[column], cells) for line, cells in rows.cells if cells[column]]
     if len(labelled) < 2:
         return
-    (line, first), separator = labelled[0], options.label_separator or "\n"
+    (line, first, cells), separator = labelled[0], options.label_separator or "\n"
     if kind == "similarity":
         is_odd = first[0].isalpha()
     else:
-        is_odd = {part for _, cell in labelled[1:] for part in cell.split(separator)}.isdisjoint(first.split(separator))
-    if is_odd and not any(MASK.search(cell) for cell in rows.cells[0][1]) and kind != "ner":
+        later = {part for _, cell, _ in labelled[1:] for part in cell.split(separator)}
+        is_odd = later.isdisjoint(first.split(separator))
+    if is_odd and not any(map(MASK.search, cells)) and kind != "ner":
         problem = f"no other row has the label {first!r}, so this may be a header."
         fix = "If it is, name its columns with --text_column and --label_column. If not, add a header."
         raise InputError.at(rows.source, line, f"{problem} {fix}")

@@ -185,6 +185,15 @@ def test_every_change_to_an_annotation_is_counted(load):
     }
 
 
+def test_spaces_after_a_pubtator_title_change_nothing(load):
+    assert load("ner", PUBTATOR.replace("\n", " \n")) == load("ner", PUBTATOR)
+
+
+def test_offsets_that_cut_words_are_counted(load):
+    _, notes = load("ner", jsonl({"text": f" {TEXT}", "entities": SPANS}))
+    assert notes["entities that start or end inside a word"] == 2
+
+
 def test_a_relation_between_concepts_goes_to_mentions(load):
     text = "Zol eased gout. Zol is new. Rash came later. Gout left with ZOL."
     found = [(0, "Zol", "D1"), (10, "gout", "D2"), (16, "Zol", "D1"), (28, "Rash", "D3"), (45, "Gout", "D2")]

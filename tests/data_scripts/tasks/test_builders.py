@@ -127,6 +127,12 @@ def test_each_task_finds_its_own_files_among_blues(tmp_path):
         load_data(DataOptions("ddi", tmp_path))
 
 
+def test_quotes_are_text_unless_every_cell_has_them(tmp_path):
+    write(tmp_path, {"clinicalSTS.test.txt": '"a" b\t"c"\n"d ""e"""\t"f"\n', "clinicalSTS.test.gs.sim.txt": "1\n2,5\n"})
+    rows = [(row["text"], row["text_pair"], row["score"]) for row in load_task("clinical-sts", tmp_path)["test"]]
+    assert rows == [('"a" b', '"c"', 1), ('d "e"', "f", 2.5)]
+
+
 def test_an_edit_that_keeps_size_and_time_is_seen(tmp_path):
     file = write_corpus("biosses", tmp_path) / "test.tsv"
     assert load_task("biosses", tmp_path)["test"][0]["text"].startswith("On day")
@@ -184,6 +190,7 @@ STS = {"clinicalSTS.test.txt": "a\tb\nc\td\n"}
         ("clinical-sts", STS, "needs its scores"),
         ("clinical-sts", STS | {"clinicalSTS.test.gs.sim.txt": "1\n"}, "1 scores for clinicalSTS.test.txt's 2 pairs"),
         ("clinical-sts", {"clinicalSTS2019.train.txt": "a\tb\t1\na b 2\n"}, "line 2: expected 3 tab-separated"),
+        ("clinical-sts", {"clinicalSTS.train.txt": "a\tb\t1\nTotal\t\t1\n"}, "line 2: .*2 filled of 3"),
         ("biosses", {"train.tsv": "sent1\tsent2\tscore\na\tb\t4.5\n"}, "score 4.5, but BIOSSES's run from 0 to 4"),
         ("i2b2", {"concept/1.con": ""}, "has no txt/1.txt"),
         (
