@@ -14,6 +14,7 @@ COMMANDS = {
     "finetune": "fine-tune a model on a task, grafting it first if need be",
     "evaluate": "score a fine-tuned model",
     "predict": "run a fine-tuned model on text",
+    "fasttext": "train word vectors for the static architectures",
     "data": "show or export a task's data",
 }
 

@@ -43,7 +43,5 @@ def main(arguments: Sequence[str]) -> None:
     is_typed = is_piped and sys.stdin.isatty()
     results = predict_stream(task, records, options.batch_size, one_by_one=is_typed)
     for record, prediction in tqdm(results, "Predicting", unit="record", delay=5, disable=sys.stdout.isatty()):
-        line = json.dumps(output_record(record, prediction), ensure_ascii=False) + "\n"
-        sys.stdout.buffer.write(line.encode(errors="backslashreplace"))  # UTF-8, whatever the locale
-        sys.stdout.flush()
+        print(json.dumps(output_record(record, prediction), ensure_ascii=False), flush=True)
     log_notes(task, name)

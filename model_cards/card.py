@@ -27,7 +27,7 @@ def write_card(
     )
     card = ModelCard.from_template(
         metadata,
-        template_path=str(TEMPLATES / f"{config['model_type']}.md"),
+        template_path=str(TEMPLATES / "checkpoint.md"),
         architecture=architecture,
         config=config,
         pipeline_tag=pipeline_tag,

@@ -1,5 +1,7 @@
 """The table of concept vectors."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -54,7 +56,7 @@ class ConceptEmbeddings(nn.Module):
 
     def __init__(self, num_concepts: int, shapes: list[dict[str, int]]) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(VectorBlock(num_concepts, shape) for shape in shapes)
+        self.blocks: Any = nn.ModuleList(VectorBlock(num_concepts, shape) for shape in shapes)
 
     def forward(self, concept_ids: Tensor) -> Tensor:
         return torch.cat([block(concept_ids) for block in self.blocks], dim=-1)

@@ -23,6 +23,7 @@ class ConceptTokenizer(BertTokenizer):
     """
 
     vocab_files_names: ClassVar[dict[str, str]] = {**BertTokenizer.vocab_files_names, "lexicon_file": LEXICON_FILE}
+    _own_inputs: ClassVar[tuple[str, ...]] = ()  # what a family adds in `_token_features`
 
     def __init__(
         self,
@@ -41,8 +42,8 @@ class ConceptTokenizer(BertTokenizer):
 
     def _attach(self, lexicon: Lexicon | None, fingerprint: str | None) -> None:
         self.lexicon, self.knowledge_fingerprint = lexicon, fingerprint
-        names = [name for name in self.model_input_names if name != "concept_ids"]
-        self.model_input_names = names if lexicon is None else [*names, "concept_ids"]
+        concepts = [] if lexicon is None else ["concept_ids"]
+        self.model_input_names = [*BertTokenizer.model_input_names, *self._own_inputs, *concepts]
 
     def link(self, text: str) -> list[Mention]:
         """The `(start, end, concept)` of each mention in `text`, leftmost-longest."""
@@ -150,8 +151,8 @@ def token_spans(encoding: Encoding, sides: list[Text]) -> list[tuple[int, int, i
     """`(token, side, start, end)` for each token of the text, with offsets into `joined(sides[side])`."""
     word_starts = [[0] for _ in sides]
     for starts, text in zip(word_starts, sides, strict=True):
-        for word in () if isinstance(text, str) else text:
-            starts.append(starts[-1] + len(word) + 1)
+        for length in () if isinstance(text, str) else map(len, text):
+            starts.append(starts[-1] + length + 1)
     spans = []
     columns = encoding.sequence_ids, encoding.word_ids, encoding.offsets
     for token, (side, word, (start, end)) in enumerate(zip(*columns, strict=True)):

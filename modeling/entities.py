@@ -21,7 +21,7 @@ def find_entities(
     documents = [tokenizer._document(text) for text in texts]
     windows = [tokenizer._windows(document) for document in documents]
     inputs = [window.inputs for own in windows for window in own]
-    rows = iter(run_in_batches(lambda **batch: model._emissions(model.bert(**batch)), inputs, model, batch_size))
+    rows = iter(run_in_batches(lambda **batch: model._emissions(model.base_model(**batch)), inputs, model, batch_size))
     emissions = [_merge(own, list(islice(rows, len(own)))) for own in windows]
 
     entities: list[list[dict[str, Any]]] = [[] for _ in texts]

@@ -5,12 +5,12 @@ Domain Using Knowledge Graphs: Let's Keep It Simple".
 """
 
 from .configuration_enhanced_bert import EnhancedBertConfig
-from .encoder import GraftedEncoder
+from .encoder import InjectedBert
 from .sequence_head import GraftedForSequenceClassification
 from .token_head import GraftedForTokenClassification
 
 
-class EnhancedBertModel(GraftedEncoder):
+class EnhancedBertModel(InjectedBert):
     """The encoder alone."""
 
     config: EnhancedBertConfig

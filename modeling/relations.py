@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 from .linker import Mention
@@ -45,7 +45,7 @@ def render(document: Document, first: Entity, second: Entity, style: str, capaci
     """
     edits = _marks(first, second) if style == "mark" else _masks(first, second)
     kept = _context(document, first, second, capacity)
-    edits += [(before[1], after[0], GAP) for before, after in zip(kept, kept[1:], strict=False)]
+    edits += [(before[1], after[0], GAP) for before, after in pairwise(kept)]
     text, mentions, position = "", [], min(kept[0][0], first["start"], second["start"])
     for start, end, replacement in [*sorted(edits, key=lambda edit: edit[:2]), (kept[-1][1], kept[-1][1], "")]:
         mentions += document.mentions_in(position, start, moved_to=len(text))

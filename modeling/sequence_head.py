@@ -1,5 +1,7 @@
 """Classification, similarity and inference from a pooled vector (El Boukkouri et al. 2022, section 5.3)."""
 
+import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
@@ -8,8 +10,8 @@ from torch.nn import functional
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import can_return_tuple
 
-from .configuration_enhanced_bert import EnhancedBertConfig
-from .encoder import GraftedEncoder, GraftedPreTrainedModel
+from .base import GraftedEncoder, GraftedPreTrainedModel, masked_mean, pair_features, required
+from .configuration import GraftedConfig
 
 
 class GraftedForSequenceClassification(GraftedPreTrainedModel):
@@ -19,15 +21,15 @@ class GraftedForSequenceClassification(GraftedPreTrainedModel):
     [p; u; v; |u − v|; u ⊙ v], with u and v that mean over each sentence.
     """
 
-    encoder_class: ClassVar[type[GraftedEncoder]]
+    encoder_class: ClassVar[Callable[..., GraftedEncoder]]
 
-    def __init__(self, config: EnhancedBertConfig) -> None:
+    def __init__(self, config: GraftedConfig) -> None:
         super().__init__(config)
-        self.bert = self.encoder_class(config)
+        self.add_module(self.base_model_prefix, type(self).encoder_class(config))
         dropout = config.hidden_dropout_prob if config.classifier_dropout is None else config.classifier_dropout
         self.dropout = nn.Dropout(dropout)
         summaries = 0 if config.injection != "output" else 4 if config.task_kind == "nli" else 1
-        self.classifier = nn.Linear(config.hidden_size + summaries * config.knowledge_size, config.num_labels)
+        self.classifier = nn.Linear(config.pooled_size + summaries * config.knowledge_size, config.num_labels)
         self.post_init()
 
     @can_return_tuple
@@ -39,6 +41,7 @@ class GraftedForSequenceClassification(GraftedPreTrainedModel):
         position_ids: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
         concept_ids: Tensor | None = None,
+        character_ids: Tensor | None = None,
         labels: Tensor | None = None,
         overflow_to_sample_mapping: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,
@@ -46,33 +49,32 @@ class GraftedForSequenceClassification(GraftedPreTrainedModel):
     ) -> SequenceClassifierOutput:
         """`labels` holds a class or a score for each example, or a 0 or 1 for each of its classes.
 
-        With `overflow_to_sample_mapping` [batch], the rows are windows of longer texts, and there is one row of logits
-        a text: the highest that any of its windows gives each class.
+        With `overflow_to_sample_mapping` [batch], as the tokenizer returns it, the rows are windows of longer texts,
+        and there is one row of logits a text.
         """
-        encoded = self.bert(
-            input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, concept_ids, **kwargs
+        encoded = self.base_model(
+            input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, concept_ids, character_ids, **kwargs
         )
         features = [encoded.pooler_output]
         if encoded.knowledge is not None:
-            features += self._summaries(
-                encoded.knowledge, self.bert._text_mask(input_ids, attention_mask), token_type_ids
-            )
+            is_text = self.base_model._text_mask(input_ids, attention_mask)
+            features.append(self._summary(encoded.knowledge, is_text, token_type_ids))
         logits = self.classifier(self.dropout(torch.cat(features, dim=-1)))
         if overflow_to_sample_mapping is not None:
-            logits = pool_windows(logits, overflow_to_sample_mapping)
+            logits = torch.stack(
+                [pool_windows(own) for own in logits.split(overflow_to_sample_mapping.bincount().tolist())]
+            )
         loss = None
         if labels is not None:
             loss = self._total_loss(logits.float(), labels)
             loss = loss / ((labels != -100).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch)
         return SequenceClassifierOutput(loss, logits, encoded.hidden_states, encoded.attentions)
 
-    def _summaries(self, knowledge: Tensor, is_text: Tensor, token_type_ids: Tensor | None) -> list[Tensor]:
+    def _summary(self, knowledge: Tensor, is_text: Tensor, token_type_ids: Tensor | None) -> Tensor:
         if self.config.task_kind != "nli":
-            return [masked_mean(knowledge, is_text)]
-        if token_type_ids is None:
-            raise ValueError("This head tells the premise from the hypothesis by `token_type_ids`. Pass them.")
-        u, v = (masked_mean(knowledge, is_text & (token_type_ids == sentence)) for sentence in (0, 1))
-        return [u, v, (u - v).abs(), u * v]
+            return masked_mean(knowledge, is_text)
+        in_second = required(token_type_ids, "token_type_ids").bool()
+        return pair_features(masked_mean(knowledge, is_text & ~in_second), masked_mean(knowledge, is_text & in_second))
 
     def _total_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         if self.config.problem_type == "regression" or self.config.num_labels == labels.ndim == 1:
@@ -82,12 +84,9 @@ class GraftedForSequenceClassification(GraftedPreTrainedModel):
         return functional.cross_entropy(logits, labels.view(-1), reduction="sum")
 
 
-def masked_mean(vectors: Tensor, mask: Tensor) -> Tensor:
-    """[batch, tokens, size] to [batch, size], over the tokens where `mask` is true."""
-    return (vectors * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+def pool_windows(logits: Tensor) -> Tensor:
+    """One text's [windows, classes] to [classes]: log mean exp.
 
-
-def pool_windows(logits: Tensor, owners: Tensor) -> Tensor:
-    """[windows, classes] to [texts, classes] by the maximum, where window i belongs to text `owners[i]`."""
-    pooled = logits.new_full((int(owners.max()) + 1, logits.size(1)), float("-inf"))
-    return pooled.scatter_reduce(0, owners[:, None].expand_as(logits), logits, "amax")
+    As with a maximum, one window's evidence is enough. Unlike with a maximum, every window gets a gradient.
+    """
+    return logits.logsumexp(0) - math.log(len(logits))

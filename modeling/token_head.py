@@ -1,5 +1,6 @@
 """Sequence labelling: a linear layer and a CRF over words (El Boukkouri et al. 2022, section 5.3)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -8,9 +9,9 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import TokenClassifierOutput
 from transformers.utils import can_return_tuple
 
-from .configuration_enhanced_bert import EnhancedBertConfig
+from .base import GraftedEncoder, GraftedPreTrainedModel
+from .configuration import GraftedConfig
 from .crf import CRF, IGNORED
-from .encoder import GraftedEncoder, GraftedPreTrainedModel
 
 IMPOSSIBLE = -1e4  # a logit whose probability is 0, yet which is finite even in half precision
 
@@ -28,13 +29,13 @@ class TaggerOutput(TokenClassifierOutput):
 class GraftedForTokenClassification(GraftedPreTrainedModel):
     """emissions = hW + b, or [h; k]W + b with `injection="output"`. The CRF reads each word's first piece."""
 
-    encoder_class: ClassVar[type[GraftedEncoder]]
+    encoder_class: ClassVar[Callable[..., GraftedEncoder]]
     _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler"]
 
-    def __init__(self, config: EnhancedBertConfig) -> None:
+    def __init__(self, config: GraftedConfig) -> None:
         super().__init__(config)
         self.tags = [config.id2label[index] for index in range(config.num_labels)]
-        self.bert = self.encoder_class(config, add_pooling_layer=False)
+        self.add_module(self.base_model_prefix, type(self).encoder_class(config, add_pooling_layer=False))
         dropout = config.hidden_dropout_prob if config.classifier_dropout is None else config.classifier_dropout
         self.dropout = nn.Dropout(dropout)
         knowledge_size = config.knowledge_size if config.injection == "output" else 0
@@ -51,18 +52,19 @@ class GraftedForTokenClassification(GraftedPreTrainedModel):
         position_ids: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
         concept_ids: Tensor | None = None,
+        character_ids: Tensor | None = None,
         labels: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,
         **kwargs: Any,
     ) -> TaggerOutput:
         """`labels` is [batch, tokens], read at each word's first piece. The loss is −log P(labels), per label."""
-        encoded = self.bert(
-            input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, concept_ids, **kwargs
+        encoded = self.base_model(
+            input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, concept_ids, character_ids, **kwargs
         )
         emissions = self._emissions(encoded)
 
-        is_text = self.bert._text_mask(input_ids, attention_mask)
-        starts = self.bert._word_starts(input_ids, is_text)
+        is_text = self.base_model._text_mask(input_ids, attention_mask)
+        starts = self.base_model._word_starts(input_ids, is_text)
         lengths = starts.sum(1)
         first_pieces = (~starts).int().argsort(dim=1, stable=True)[:, : max(int(lengths.max()), 1)]
         words = emissions.take_along_dim(first_pieces[..., None], dim=1)

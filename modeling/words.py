@@ -25,7 +25,7 @@ _PART = regex.compile(r"\d+|\p{Greek}+|ʼ|[^\d\p{Greek}ʼ]+")
 
 
 def word_parts(word: str, matching: str) -> list[str]:
-    """The normal form of a word. `TNFα` gives `tnf`, `alpha` and `IL2` gives `il`, `2`, as their hyphenated forms do."""
+    """The normal form of a word. `TNFα` gives `tnf`, `alpha` and `IL2` gives `il`, `2`, as they would with hyphens."""
     if matching == "exact":
         return [word.lower()]
     bare = _ACCENT_OR_INVISIBLE.sub("", unicodedata.normalize("NFKD", word)).casefold()

@@ -17,7 +17,7 @@ def write_bert(folder, cased=False):
     BertTokenizer(vocab=vocabulary, do_lower_case=not cased).save_pretrained(folder)
     torch.manual_seed(0)
     shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
-    BertForPreTraining(BertConfig(vocab_size=len(vocabulary), **shape)).save_pretrained(folder)
+    BertForPreTraining(BertConfig(vocab_size=len(vocabulary), initializer_range=0.1, **shape)).save_pretrained(folder)
     return folder
 
 

@@ -2,8 +2,9 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import torch
 from transformers import BertConfig, BertModel
 from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
@@ -33,6 +34,28 @@ _SHAPE = (
 )
 
 
+class Parts(NamedTuple):
+    """An encoder, before it is built."""
+
+    config: Any
+    weights: dict[str, torch.Tensor]
+    tokenizer: Any
+
+
+def shape_of(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings of BERT's own layers, without those of the task or the tools that wrote the config."""
+    return {name: settings[name] for name in _SHAPE if name in settings}
+
+
+def word_settings(tokenizer: Any) -> dict[str, Any]:
+    """What a config must know of a tokenizer of whole words."""
+    return {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id, "non_word_ids": _non_words(tokenizer)}
+
+
+def _non_words(tokenizer: Any) -> list[int]:
+    return [tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id]
+
+
 def require_bert(source: str, settings: dict[str, Any]) -> None:
     # Early checkpoints, BioBERT's among them, name no model type.
     kind = settings.get("model_type", "bert")
@@ -47,23 +70,21 @@ def require_bert(source: str, settings: dict[str, Any]) -> None:
         )
 
 
-def load_bert(
-    source: str, settings: dict[str, Any]
-) -> tuple[EnhancedBertConfig, dict[str, Any], EnhancedBertTokenizer]:
+def load_bert(source: str, settings: dict[str, Any]) -> Parts:
     """A plain BERT's config, weights and tokenizer, as those of an EnhancedBERT with no graph."""
-    shape = {name: settings[name] for name in _SHAPE if name in settings}
+    shape = shape_of(settings)
     tokenizer = _load_tokenizer(source)
     weights = load_weights(BertModel, source, config=BertConfig(**shape)).state_dict()
     continuation_ids = sorted(index for piece, index in tokenizer.get_vocab().items() if piece.startswith("##"))
-    weights["continuation_ids"] = weights["pooler.dense.bias"].new_tensor(continuation_ids).long()
+    weights["continuation_ids"] = torch.tensor(continuation_ids)
     config = EnhancedBertConfig(
         **shape,
         num_continuation_pieces=len(continuation_ids),
-        non_word_ids=[tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id],
+        non_word_ids=_non_words(tokenizer),
         base_model=None if Path(source).exists() else source,
     )
     tokenizer.model_max_length = config.max_position_embeddings
-    return config, weights, tokenizer
+    return Parts(config, weights, tokenizer)
 
 
 def _load_tokenizer(source: str) -> EnhancedBertTokenizer:

@@ -71,7 +71,7 @@ def load_finetuned(source: Source, *, device: str | None = None, dtype: str = "f
 
     source = locate(source)
     settings = read_settings(source)
-    if not architectures.of(settings.get("model_type"), settings.get("injection")) or not settings.get("task_kind"):
+    if not architectures.of(settings) or not settings.get("task_kind"):
         raise InputError(f"{source} has not been fine-tuned by GraftBERT. Run `graftbert finetune` on it first.")
     if dtype not in ("float32", "bfloat16", "float16"):
         raise InputError(f"unknown --dtype {dtype!r}. Choose from: float32, bfloat16, float16.")

@@ -5,6 +5,7 @@ It lives here, not in `cli`, because `accelerate launch -m graftbert.training.fi
 
 import argparse
 import difflib
+import io
 import json
 import logging
 import os
@@ -73,6 +74,8 @@ def switch(value: str) -> bool:
 
 def run(command: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
     """Run a command with logs on standard error, turning a user's mistake into one message and a status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     logger = logging.getLogger("graftbert")
     handler = logging.StreamHandler()
     logger.addHandler(handler)

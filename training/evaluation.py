@@ -48,7 +48,7 @@ def evaluate(
 
     predictions = predict_all(task, records, batch_size)
     if kind == "ner" and options.task not in KINDS:
-        # A corpus says nothing of the types that it does not annotate: bc5-disease, for a model that tags chemicals too.
+        # A corpus says nothing of the types that it does not annotate, as bc5-disease of chemicals.
         predictions = [
             {"entities": [e for e in p["entities"] if e["entity_group"] in gold_labels]} for p in predictions
         ]

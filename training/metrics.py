@@ -1,12 +1,12 @@
 """The metrics of the eight tasks (El Boukkouri et al. 2022, section 5.2). Every score is a fraction."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from statistics import fmean
 from typing import Any
 
 Scores = dict[str, Any]
-Labelled = set[tuple[Hashable, str]]  # (what is labelled, its label)
+Labelled = Set[tuple[Hashable, str]]  # (what is labelled, its label)
 
 _MACRO = ("macro_f1", "macro_precision", "macro_recall")
 METRICS_BESIDE = {

@@ -26,9 +26,8 @@ def log_scores(task: Task, split: str, scores: Scores) -> None:
         width = max(len(label) for label, _ in table)
         lines.append(f"  {'':{width}}  precision  recall      F1  support")
         for label, row in table:
-            lines.append(
-                f"  {label:{width}}  {row['precision']:9.4f}  {row['recall']:6.4f}  {row['f1']:6.4f}  {row['support']:7,}"
-            )
+            figures = f"{row['precision']:9.4f}  {row['recall']:6.4f}  {row['f1']:6.4f}  {row['support']:7,}"
+            lines.append(f"  {label:{width}}  {figures}")
     if scores.get("unreachable"):
         lines.append(f"  Gold items that cannot be predicted, and count as misses: {scores['unreachable']:,}")
     logger.info("\n".join(lines))

@@ -7,12 +7,13 @@ import io
 import logging
 import lzma
 import re
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from tqdm import tqdm
 
@@ -78,6 +79,12 @@ def read_lines(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
         yield number, line.rstrip("\r\n")
 
 
+def read_standard_input() -> Iterator[tuple[int, str]]:
+    """`read_lines`, for what is piped in."""
+    for number, line in enumerate(_decoded(cast(BinaryIO, sys.stdin.buffer), "standard input"), 1):
+        yield number, line.rstrip("\r\n")
+
+
 def read_text(path: str | PathLike[str]) -> str:
     """The whole file, with its line ends untouched so that character offsets hold."""
     return "".join(lines_with_ends(path))
@@ -85,24 +92,28 @@ def read_text(path: str | PathLike[str]) -> str:
 
 def lines_with_ends(path: str | PathLike[str]) -> Iterator[str]:
     """Stream the lines as they stand. Only the last can lack an end, which hints at a file cut short."""
+    with open_binary(path) as stream:
+        yield from _decoded(stream, path)
+
+
+def _decoded(stream: BinaryIO, path: str | PathLike[str]) -> Iterator[str]:
     number = 0
     seen: set[str] = set()
-    with open_binary(path) as stream:
-        try:
-            encoding = _encoding(stream.peek(512)[:512])  # type: ignore[attr-defined]
-            errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
-            text = io.TextIOWrapper(stream, encoding, errors, newline="")
-            while line := text.readline(MAX_LINE_LENGTH):
-                number += 1
-                if "\0" in line:
-                    raise InputError.at(path, number, _why_not_text(line))
-                if len(line) == MAX_LINE_LENGTH:
-                    raise InputError.at(path, number, f"the line exceeds {MAX_LINE_LENGTH:,} characters. Split it.")
-                yield line if line.isascii() else _recoded(line, seen, path, number)
-        except UnicodeError as error:
-            raise InputError.at(path, number + 1, f"cannot be decoded ({error}). Save it as UTF-8.") from error
-        except DAMAGE as error:
-            raise damage_error(path, number + 1, error) from error
+    try:
+        encoding = _encoding(stream.peek(512)[:512])  # type: ignore[attr-defined]
+        errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
+        text = io.TextIOWrapper(stream, encoding, errors, newline="")
+        while line := text.readline(MAX_LINE_LENGTH):
+            number += 1
+            if "\0" in line:
+                raise InputError.at(path, number, _why_not_text(line))
+            if len(line) == MAX_LINE_LENGTH:
+                raise InputError.at(path, number, f"the line exceeds {MAX_LINE_LENGTH:,} characters. Split it.")
+            yield line if line.isascii() else _recoded(line, seen, path, number)
+    except UnicodeError as error:
+        raise InputError.at(path, number + 1, f"cannot be decoded ({error}). Save it as UTF-8.") from error
+    except DAMAGE as error:
+        raise damage_error(path, number + 1, error) from error
 
 
 def _encoding(head: bytes) -> str:

@@ -126,11 +126,11 @@ def test_concat_pools_concept_vectors_as_in_section_5_3(concat, bert, kind):
     torch.testing.assert_close(model(**inputs).logits[0], model.classifier(torch.cat([pooled, *summary])))
 
 
-def test_windows_of_one_text_are_pooled_by_their_maximum(grafted):
+def test_windows_of_one_text_are_pooled(grafted):
     model, inputs = (
         perturb(EnhancedBertForSequenceClassification.from_pretrained(grafted)),
         encode(grafted, [*TEXTS, "gout"]),
     )
     rows = model(**inputs).logits
     pooled = model(**inputs, overflow_to_sample_mapping=torch.tensor([0, 0, 1])).logits
-    assert pooled.equal(torch.stack([rows[:2].amax(0), rows[2]]))
+    torch.testing.assert_close(pooled, torch.stack([rows[:2].exp().mean(0).log(), rows[2]]))

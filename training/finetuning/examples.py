@@ -27,8 +27,8 @@ def length_of(example: Example) -> int:
     return max(len(window["input_ids"]) for window in windows_of(example))
 
 
-def concepts_in(examples: Sequence[Example]) -> torch.Tensor:
-    ids = [window["concept_ids"] for example in examples for window in windows_of(example)]
+def ids_in(examples: Sequence[Example], name: str) -> torch.Tensor:
+    ids = [window[name] for example in examples for window in windows_of(example)]
     return torch.from_numpy(np.unique(np.concatenate(ids))).long()
 
 

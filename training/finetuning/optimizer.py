@@ -6,6 +6,7 @@ from typing import Any
 
 from transformers import TrainingArguments
 
+from ..architectures import STATIC
 from .options import FinetuneOptions
 
 # Adam moves every entry of Δ by about the rate, and an output sums over the width, so the rate must fall with it.
@@ -21,14 +22,15 @@ def parameter_groups(
         injection_rate = INJECTION_RATE_TIMES_WIDTH / model.config.hidden_size
     groups = defaultdict(list)
     for name, parameter in model.named_parameters():
-        if name.startswith("bert.concepts."):
-            rate, scheduled = options.concept_learning_rate, False
-        elif name.startswith("bert.injections."):
-            rate, scheduled = injection_rate, True
-        elif name.startswith("bert."):
-            rate, scheduled = arguments.learning_rate, True
-        else:
+        owner, part, *_ = name.split(".")
+        if owner != model.base_model_prefix:
             rate, scheduled = options.head_learning_rate, False
+        elif part == "concepts":
+            rate, scheduled = options.concept_learning_rate, False
+        elif part == "injections":
+            rate, scheduled = injection_rate, True
+        else:
+            rate, scheduled = arguments.learning_rate, model.config.model_type != STATIC
         if parameter.requires_grad:
             groups[rate, scheduled, arguments.weight_decay if scheduled and name in decayed else 0.0].append(parameter)
     return [

@@ -9,9 +9,11 @@ from transformers import TrainingArguments
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.options import DataOptions
+from graftbert.data_scripts.records import TaskData
 from graftbert.modeling.relations import ARGUMENT_STYLES
 
 from .. import architectures
+from ..graft_plan import CONVERSION_STEPS
 
 SHORTEST_WINDOW = 16
 PAPER_EPOCHS = {"biosses": 100, "clinical-sts": 50}
@@ -23,12 +25,14 @@ def option(default: Any, help: str) -> Any:
 
 @dataclass(kw_only=True)
 class FinetuneOptions:
-    model_name_or_path: str | None = option(None, "A BERT or a GraftBERT checkpoint: its folder or Hub id.")
+    model_name_or_path: str | None = option(None, "A model's folder or Hub id; for static models, `random` or vectors.")
     architecture: str | None = option(
         None,
         f"One of {', '.join(architectures.NAMES)}. Default: the checkpoint's own, or enhanced-bert with --knowledge.",
     )
     knowledge: str | None = option(None, "A knowledge base, from `graftbert knowledge build`.")
+    corpus: list[str] | None = field(default=None, metadata={"help": "More text to make a CharacterBERT with."})
+    conversion_steps: int = option(CONVERSION_STEPS, "How long to train the Character-CNN, when starting from a BERT.")
     max_seq_length: int | None = option(None, "Tokens in a window. Default: 128 for NER, 256 for relations, else 512.")
     pack_sentences: bool = option(True, "Fill each window with sentences. With false, a window is one sentence.")
     relation_arguments: str = option("mark", "`mark` keeps a relation's arguments; `mask` replaces them by their type.")
@@ -75,7 +79,9 @@ def sort_options(given: dict[str, Any]) -> tuple[FinetuneOptions, DataOptions, d
     return FinetuneOptions(**ours), DataOptions(**data), trainer
 
 
-def training_arguments(given: dict[str, Any], *, task_name: str | None, batch_size: int) -> TrainingArguments:
+def training_arguments(
+    given: dict[str, Any], options: FinetuneOptions, data: TaskData, architecture: architectures.Architecture
+) -> TrainingArguments:
     """The user's arguments, over the settings of the injection paper's section 5.4."""
     strategy = given.get("eval_strategy") or ("steps" if given.get("eval_steps") else None)
     strategy = strategy or (given.get("save_strategy") if given.get("save_strategy") in ("steps", "epoch") else None)
@@ -83,11 +89,12 @@ def training_arguments(given: dict[str, Any], *, task_name: str | None, batch_si
     interval = given.get("eval_steps") or given.get("save_steps") or 500
     keeps_best = strategy != "no" and given.get("save_strategy") != "no"
     defaults = {
-        "learning_rate": 3e-5,
+        "learning_rate": 1e-3 if architecture.family == architectures.STATIC else 3e-5,
         "weight_decay": 0.1,
         "warmup_steps": 0.1,
-        "num_train_epochs": PAPER_EPOCHS.get(task_name or "", 15),
-        "per_device_train_batch_size": batch_size,
+        "num_train_epochs": PAPER_EPOCHS.get(data.name, 15),
+        # Eight windows of packed sentences hold about as much text as the paper's 32 sentences.
+        "per_device_train_batch_size": 8 if data.kind == "ner" and options.pack_sentences else 32,
         "per_device_eval_batch_size": 32,
         "train_sampling_strategy": "group_by_length",
         "eval_strategy": strategy,

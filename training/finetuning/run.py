@@ -1,6 +1,5 @@
 """Fine-tune a model on a task, and leave the best one in the output folder."""
 
-import copy
 import logging
 import shutil
 import sys
@@ -16,12 +15,14 @@ from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.output import staged
 from graftbert.data_scripts.records import Record, TaskData
 
-from ..checkpoints import Source, classes, load_grafted, read_settings
-from ..grafting import GraftPlan, save_checkpoint
+from ..architectures import STATIC
+from ..checkpoints import Source, load_grafted, read_settings
+from ..graft_plan import GraftPlan, plan_graft
+from ..grafting import assemble, instantiate, save_checkpoint, vector_blocks
 from ..metrics import Scores
 from ..results import log_notes, log_scores, with_prefix, write_json, write_predictions
 from ..tasks import TASK_KINDS, Task
-from .examples import concepts_in, make_examples
+from .examples import ids_in, make_examples
 from .options import FinetuneOptions, sort_options, training_arguments
 from .resuming import checkpoints_in, starting_point
 from .trainer import TaskTrainer, choose_metric
@@ -40,10 +41,11 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
     ours, data_options, given = sort_options({"model_name_or_path": model_name_or_path, **options})
     folder = Path(given["output_dir"]).expanduser()
     checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None))
-    plan = GraftPlan.check(str(ours.model_name_or_path), ours.architecture, ours.knowledge)
+    plan = plan_graft(
+        str(ours.model_name_or_path), ours.architecture, ours.knowledge, ours.corpus, ours.conversion_steps
+    )
     data = load_data(data_options)
-    batch_size = 8 if data.kind == "ner" and ours.pack_sentences else 32
-    arguments = training_arguments({**given, "output_dir": str(folder)}, task_name=data.name, batch_size=batch_size)
+    arguments = training_arguments({**given, "output_dir": str(folder)}, ours, data, plan.architecture)
     splits = {name: split.to_list() for name, split in data.splits.items()}
 
     set_seed(arguments.seed)
@@ -55,9 +57,11 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
     log_notes(task, "train")
     if not examples:
         raise InputError("The training data gives no example to learn from. Look at it with `graftbert data show`.")
-    concepts = task.model.base_model.concepts
-    if concepts is not None and ours.concept_learning_rate:
-        concepts.tune(concepts_in(examples))
+    encoder = task.model.base_model
+    if encoder.concepts is not None and ours.concept_learning_rate:
+        encoder.concepts.tune(ids_in(examples, "concept_ids"))
+    if plan.architecture.family == STATIC:
+        encoder.words.tune(ids_in(examples, "input_ids"))
     if checkpoint:
         _require_same_model(checkpoint, task.model.config)
 
@@ -66,8 +70,8 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
     trainer = TaskTrainer(task, ours, arguments, examples, splits["validation"])
     with redirect_stdout(sys.stderr):  # Trainer prints its logs
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
-    if concepts is not None:
-        concepts.freeze()
+    for block in vector_blocks(task.model):
+        block.freeze()
     task.notes.clear()
     scores = _score_and_save(trainer, data, splits, settings)
     if arguments.should_save and not given.keys() & {"save_total_limit", "save_strategy", "save_steps"}:
@@ -80,14 +84,12 @@ def _new_task(plan: GraftPlan, kind: str, train: Sequence[Record], options: Fine
     """The grafted encoder under the task's head. A head already trained for the same labels is kept."""
     task_class = TASK_KINDS[kind]
     head = {**task_class.head_settings(train), "task_kind": kind}
-    if plan.knowledge is None and all(plan.settings.get(name) == head[name] for name in ("task_kind", "label2id")):
+    if plan.changes_nothing and all(plan.settings.get(name) == head[name] for name in ("task_kind", "label2id")):
         model, tokenizer = load_grafted(plan.source, task_class.head)
     else:
-        encoder, tokenizer = plan.build()
-        config = copy.deepcopy(encoder.config)
-        config.update(head)
-        model = classes(config, task_class.head)[0](config)
-        model.base_model.load_state_dict(encoder.state_dict(), strict=False)  # a tagger has no pooler
+        parts = assemble(plan, (record[name] for record in train for name in ("text", "text_pair") if name in record))
+        parts.config.update(head)
+        model, tokenizer = instantiate(parts, task_class.head), parts.tokenizer
 
     longest = tokenizer.model_max_length
     if (options.max_seq_length or 0) > longest:

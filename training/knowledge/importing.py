@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -16,6 +17,7 @@ from .blocks import Embedding
 
 TEXT_LAYOUT = "Each line must hold a concept's id and then its numbers, with decimal points, separated by spaces"
 TENSOR_LAYOUT = "one vector a concept, named by its id, or one matrix with a JSON list of ids in the metadata's `ids`"
+_FIELD = re.compile(r"[^ \t]+")  # fastText's words may hold other kinds of space
 
 
 def read_vectors(path: str | os.PathLike[str]) -> Embedding:
@@ -32,7 +34,7 @@ def read_vectors(path: str | os.PathLike[str]) -> Embedding:
 def _read_text(path: str | os.PathLike[str]) -> Embedding:
     """An optional first line gives the numbers of rows and columns."""
     lines: Iterator[tuple[int, list[str]]]
-    lines = ((number, line.split()) for number, line in read_lines(path) if line.strip())
+    lines = ((number, _FIELD.findall(line)) for number, line in read_lines(path) if line.strip())
     first_number, first = next(lines, (1, []))
     if len(first) == 2 and all(map(str.isdecimal, first)):
         count, dim = map(int, first)

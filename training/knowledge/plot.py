@@ -33,7 +33,7 @@ def plot_knowledge(
     try:
         from matplotlib.figure import Figure
     except ImportError as error:
-        raise InputError("Plots need matplotlib. Install it with `pip install 'graftbert[plot]'`.") from error
+        raise InputError("Plots need matplotlib. Install it with `pip install matplotlib`.") from error
     file = Path(output).expanduser()
     if file.suffix.lower() not in (".png", ".svg", ".pdf") or file.is_dir():
         raise InputError(f"--output must name a .png, .svg or .pdf file, not {file}.")

@@ -100,7 +100,7 @@ def _model_class(name: str) -> Any:
     except ImportError as error:
         raise InputError(
             f"--method {name} is neither {NODE2VEC} nor {IMPORT}, and other methods need PyKEEN. "
-            "Install it with `pip install 'graftbert[pykeen]'`."
+            "Install it with `pip install pykeen`."
         ) from error
     try:
         return model_resolver.lookup(name)

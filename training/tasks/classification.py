@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from graftbert.data_scripts.records import Record, labels_of
+from graftbert.modeling.sequence_head import pool_windows
 
 from ..metrics import Scores, accuracy_scores, f1_scores
 from .base import Example, Task, numbered
@@ -40,7 +41,7 @@ class Classification(Task):
     def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
         windows = [self._windows(record) for record in records]
         rows = iter(self._logits([inputs for own in windows for inputs in own], batch_size))
-        logits = [torch.stack(list(islice(rows, len(own)))).amax(0) for own in windows]
+        logits = [pool_windows(torch.stack(list(islice(rows, len(own))))) for own in windows]
         return [self._likely_labels(scores) if self.multi_label else self._best_label(scores) for scores in logits]
 
     def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:

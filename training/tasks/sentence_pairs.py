@@ -35,6 +35,8 @@ class Similarity(SentencePairs):
         # A new head starts at the mean score, or a small corpus would spend its few steps getting there.
         if not self.model.classifier.bias.any():
             torch.nn.init.constant_(self.model.classifier.bias, fmean(record["score"] for record in train))
+            if self.model.config.pooled_size == 1:  # a cosine, which the head must not turn upside down
+                torch.nn.init.ones_(self.model.classifier.weight)
 
     def examples(self, record: Record) -> Iterator[Example]:
         yield {**self._inputs(record), "labels": float(record["score"])}

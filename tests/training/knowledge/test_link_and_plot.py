@@ -80,4 +80,4 @@ def test_plot_explains_what_it_cannot_draw(cli, folder, tmp_path, output, catego
 
 def test_without_matplotlib_the_message_names_the_extra(cli, folder, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    assert "graftbert[plot]" in cli("knowledge", "plot", folder, "--output", tmp_path / "p.png")[2]
+    assert "pip install matplotlib" in cli("knowledge", "plot", folder, "--output", tmp_path / "p.png")[2]

@@ -1,0 +1,81 @@
+"""What the models of all families share."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from transformers import initialization
+from transformers.modeling_outputs import BaseModelOutputWithPooling
+from transformers.models.bert.modeling_bert import BertPreTrainedModel, BertSelfAttention
+
+from .concept_embeddings import ConceptEmbeddings, VectorBlock
+from .configuration import GraftedConfig
+from .crf import CRF
+from .injection import KnowledgeInjection
+
+
+@dataclass
+class EncoderOutput(BaseModelOutputWithPooling):
+    """`knowledge` [batch, tokens, knowledge] is there when the head is to concatenate it (`injection="output"`)."""
+
+    knowledge: Tensor | None = None
+
+
+class GraftedPreTrainedModel(BertPreTrainedModel):
+    config: GraftedConfig
+    _no_split_modules: ClassVar[list[str]] = ["BertEmbeddings", "BertLayer"]
+    # Hidden states are gathered by hand: the automatic capture would take them before injection.
+    _can_record_outputs: ClassVar[dict[str, Any]] = {"attentions": BertSelfAttention}
+
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if isinstance(module, KnowledgeInjection | VectorBlock | CRF):
+            for tensor in (*module.parameters(), *module.buffers()):
+                initialization.zeros_(tensor)
+
+
+class GraftedEncoder(GraftedPreTrainedModel):
+    """What a head needs of an encoder beside its states: the concept vectors, and where the words are."""
+
+    continuation_ids: Tensor
+
+    def __init__(self, config: GraftedConfig) -> None:
+        super().__init__(config)
+        has_graph = config.injection != "none"
+        self.concepts = ConceptEmbeddings(config.num_concepts, config.concept_blocks) if has_graph else None
+        self.register_buffer("continuation_ids", torch.zeros(config.num_continuation_pieces, dtype=torch.long))
+
+    def _knowledge(self, concept_ids: Tensor | None) -> Tensor | None:
+        return None if self.concepts is None else self.concepts(required(concept_ids, "concept_ids"))
+
+    def _text_mask(self, input_ids: Tensor | None, attention_mask: Tensor | None) -> Tensor:
+        """True for the tokens of the text itself, false for padding, `[CLS]` and `[SEP]`: [batch, tokens]."""
+        if input_ids is None:
+            raise ValueError("This head tells words apart by `input_ids`. Pass them too, beside `inputs_embeds`.")
+        is_text = ~torch.isin(input_ids, input_ids.new_tensor(self.config.non_word_ids))
+        return is_text if attention_mask is None else is_text & attention_mask.bool()
+
+    def _word_starts(self, input_ids: Tensor, is_text: Tensor) -> Tensor:
+        """True for each word's first piece, and for a piece that a window has cut off from it: [batch, tokens]."""
+        follows_text = nn.functional.pad(is_text[:, :-1], (1, 0))
+        return is_text & ~(torch.isin(input_ids, self.continuation_ids) & follows_text)
+
+
+def required(ids: Tensor | None, name: str) -> Tensor:
+    if ids is None:
+        raise ValueError(
+            f"This model needs `{name}`. Use the checkpoint's own tokenizer, loaded with `trust_remote_code=True`, "
+            "and pass on all that it returns: `model(**tokenizer(text, ...))`."
+        )
+    return ids
+
+
+def masked_mean(vectors: Tensor, mask: Tensor) -> Tensor:
+    """[batch, tokens, size] to [batch, size], over the tokens where `mask` is true."""
+    return (vectors * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+
+
+def pair_features(u: Tensor, v: Tensor) -> Tensor:
+    """InferSent's [u; v; |u − v|; u ⊙ v] (Conneau et al. 2017)."""
+    return torch.cat([u, v, (u - v).abs(), u * v], dim=-1)

@@ -1,0 +1,64 @@
+"""What the configurations of all families share."""
+
+from dataclasses import field
+from typing import Any, ClassVar
+
+from transformers import PreTrainedConfig
+
+FORMAT_VERSION = 1
+
+
+class GraftedConfig(PreTrainedConfig):
+    """What is grafted onto a model. `graftbert graft` fills it in.
+
+    Args:
+        injection: Where concept vectors enter: `"layers"` (after the embeddings and each layer), `"output"` (beside
+            the last hidden state, in the head), `"input"` (beside a static word vector) or `"none"`.
+        num_concepts: The highest concept id.
+        concept_blocks: The `rows` and `dim` of each source's vectors.
+        knowledge_fingerprint: Identifies the knowledge base. The tokenizer carries the same one.
+        knowledge: The knowledge base's sources, licences and settings.
+        num_continuation_pieces: How many pieces of the vocabulary continue a word (`##ing`).
+        non_word_ids: The ids of `[CLS]`, `[SEP]` and `[PAD]`.
+        base_model: The Hub id of the BERT that was grafted, if it came from there.
+        task_kind: What the head was trained for: `"ner"`, `"relation"`, `"classification"`, `"similarity"` or `"nli"`.
+    """
+
+    keys_to_ignore_at_inference: ClassVar[list[str]] = ["emissions", "knowledge", "hidden_states", "attentions"]
+    _auto_class = "AutoConfig"
+    _family: ClassVar[str]  # the module of the models, and the start of their names
+    _injections: ClassVar[tuple[str, ...]] = ("none", "layers", "output")
+
+    injection: str = "none"
+    num_concepts: int = 0
+    concept_blocks: list[dict[str, int]] = field(default_factory=list)
+    knowledge_fingerprint: str | None = None
+    knowledge: dict[str, Any] | None = None
+    num_continuation_pieces: int = 0
+    non_word_ids: list[int] = field(default_factory=list)
+    base_model: str | None = None
+    task_kind: str | None = None
+    format_version: int | None = None
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.format_version = self.format_version or FORMAT_VERSION
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format {self.format_version}, and this GraftBERT reads up to {FORMAT_VERSION}. "
+                "Upgrade graftbert."
+            )
+        if self.injection not in self._injections:
+            raise ValueError(f"injection must be one of {', '.join(self._injections)}, not {self.injection!r}.")
+        # Saving records only the class being saved. With the whole map, every Auto class opens every checkpoint.
+        heads = ("ForTokenClassification", "ForSequenceClassification")
+        self.auto_map = {"AutoModel": f"{self._family}Model"} | {f"AutoModel{h}": self._family + h for h in heads}
+
+    @property
+    def knowledge_size(self) -> int:
+        return sum(block["dim"] for block in self.concept_blocks)
+
+    @property
+    def pooled_size(self) -> int:
+        """The width of the encoder's `pooler_output`."""
+        return self.hidden_size

@@ -1,0 +1,46 @@
+"""EnhancedCharacterBERT: EnhancedBERT, reading whole words through a Character-CNN in place of word pieces.
+
+El Boukkouri, Ferret, Lavergne, Noji, Zweigenbaum and Tsujii (2020), "CharacterBERT: Reconciling ELMo and BERT for
+Word-Level Open-Vocabulary Representations From Characters".
+"""
+
+from torch import Tensor
+from transformers.models.bert.modeling_bert import BertEmbeddings
+
+from .base import required
+from .character_cnn import CharacterCNN
+from .configuration_enhanced_character_bert import EnhancedCharacterBertConfig
+from .encoder import InjectedBert
+from .sequence_head import GraftedForSequenceClassification
+from .token_head import GraftedForTokenClassification
+
+
+class EnhancedCharacterBertModel(InjectedBert):
+    """The encoder alone. It reads `character_ids`; `input_ids` only tell the heads where the text is."""
+
+    config: EnhancedCharacterBertConfig
+    _auto_class = "AutoModel"
+
+    def _input_layer(self) -> BertEmbeddings:
+        embeddings = super()._input_layer()
+        embeddings.word_embeddings = CharacterCNN(self.config)
+        return embeddings
+
+    def _word_vectors(self, input_ids: Tensor | None, character_ids: Tensor | None) -> Tensor:
+        return self.embeddings.word_embeddings(required(character_ids, "character_ids"))
+
+
+class EnhancedCharacterBertForTokenClassification(GraftedForTokenClassification):
+    """The encoder with a CRF over words, for entities."""
+
+    config: EnhancedCharacterBertConfig
+    encoder_class = EnhancedCharacterBertModel
+    _auto_class = "AutoModelForTokenClassification"
+
+
+class EnhancedCharacterBertForSequenceClassification(GraftedForSequenceClassification):
+    """The encoder with a head for classes, relations, similarity or inference."""
+
+    config: EnhancedCharacterBertConfig
+    encoder_class = EnhancedCharacterBertModel
+    _auto_class = "AutoModelForSequenceClassification"

@@ -1,0 +1,14 @@
+"""EnhancedCharacterBERT's tokenizer."""
+
+from typing import Any
+
+from .word_tokenizer import WordTokenizer
+
+
+class EnhancedCharacterBertTokenizer(WordTokenizer):
+    """Whole words with their `character_ids`, and `concept_ids` from the checkpoint's lexicon."""
+
+    _auto_class = "AutoTokenizer"
+
+    def __init__(self, vocab: str | dict[str, int] | None = None, **kwargs: Any) -> None:
+        super().__init__(vocab=vocab, **kwargs)  # see EnhancedBertTokenizer

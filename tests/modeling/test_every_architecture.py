@@ -1,0 +1,159 @@
+"""The checks that every architecture must pass, with every head."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from miniature import perturb
+
+from graftbert.training import graft
+from graftbert.training.architectures import ARCHITECTURES, STATIC
+from graftbert.training.graft_plan import plan_graft
+from graftbert.training.grafting import assemble, instantiate
+
+TEXTS = [
+    "Gout follows low blood pressure.",
+    "a patient",
+    "Insulin was in the asthma study of heart failure",
+    "the croup",
+]
+PAIRS = ["Gout is low", "renal failure in the patient", "a", "the croup was"]
+HEADS = {
+    "ner": ("ForTokenClassification", {"id2label": dict(enumerate(["O", "B-X", "I-X"]))}, None),
+    "relation": ("ForSequenceClassification", {"num_labels": 3}, [0, 1, 2, 1]),
+    "classification": ("ForSequenceClassification", {"num_labels": 2}, [[1.0, 0], [0, 0], [1, 1], [0, 1]]),
+    "similarity": ("ForSequenceClassification", {"num_labels": 1}, [0.9, 0.1, 0.3, 0.7]),
+    "nli": ("ForSequenceClassification", {"num_labels": 3}, [0, 1, 2, 1]),
+}
+every_head = pytest.mark.parametrize("kind", HEADS)
+
+
+@pytest.fixture(scope="module")
+def grafts(bert, knowledge, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("grafts")
+    (folder / "corpus.txt").write_text("\n".join(TEXTS + PAIRS))
+    for name, family, _ in ARCHITECTURES:
+        options = {"knowledge": knowledge, "corpus": folder / "corpus.txt", "conversion_steps": 20}
+        graft("random" if family == STATIC else bert, architecture=name, **options, output_dir=folder / name)
+    return folder
+
+
+@pytest.fixture(params=[architecture.name for architecture in ARCHITECTURES])
+def folder(request, grafts):
+    return grafts / request.param
+
+
+def build(folder, kind):
+    torch.manual_seed(0)
+    parts = assemble(plan_graft(folder))
+    parts.config.update({"task_kind": kind, **HEADS[kind][1]})
+    if parts.config.model_type == STATIC:
+        parts.config.hidden_size = 16
+        parts = parts._replace(weights={name: w for name, w in parts.weights.items() if not name.startswith("lstm.")})
+    return instantiate(parts, HEADS[kind][0]).eval(), parts.tokenizer
+
+
+def encode(tokenizer, kind, texts=TEXTS, **options):
+    pairs = PAIRS[: len(texts)] if kind in ("similarity", "nli") else None
+    return tokenizer(texts, pairs, **{"padding": True, "return_tensors": "pt", **options})
+
+
+def labels_for(inputs, kind):
+    if kind != "ner":
+        return torch.tensor(HEADS[kind][2])
+    tags = [[-100 if word is None else [1, 2, 0][word % 3] for word in inputs.word_ids(row)] for row in range(4)]
+    return torch.tensor(tags)
+
+
+@every_head
+def test_it_learns_a_small_batch_and_every_parameter_takes_part(folder, kind):
+    model, tokenizer = build(folder, kind)
+    inputs = encode(tokenizer, kind)
+    if model.base_model.concepts is not None:
+        model.base_model.concepts.tune(inputs["concept_ids"])
+    if model.config.model_type == STATIC:
+        model.base_model.words.tune(inputs["input_ids"])
+    optimizer, losses = torch.optim.Adam(model.parameters(), lr=2e-2 if model.config.model_type == STATIC else 1e-3), []
+    while len(losses) < 2 or (losses[-1] > losses[0] / 4 and len(losses) < 200):
+        optimizer.zero_grad()
+        loss = model(**inputs, labels=labels_for(inputs, kind)).loss
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+        if len(losses) == 2:
+            assert [name for name, p in model.named_parameters() if p.grad is None or not p.grad.any()] == []
+    assert losses[-1] <= losses[0] / 4
+
+
+@every_head
+def test_padding_company_and_reloading_change_nothing(folder, kind, tmp_path):
+    model, tokenizer = build(folder, kind)
+    alone = perturb(model)(**encode(tokenizer, kind, TEXTS[:1])).logits
+    padded = model(**encode(tokenizer, kind, padding="max_length", max_length=64)).logits
+    torch.testing.assert_close(padded[:1, : alone.size(1)], alone, atol=2e-5, rtol=1e-5)
+
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    reloaded = getattr(transformers, f"AutoModel{HEADS[kind][0]}").from_pretrained(tmp_path)
+    inputs = encode(type(tokenizer).from_pretrained(tmp_path), kind, TEXTS[:1])
+    torch.testing.assert_close(reloaded(**inputs).logits, alone, atol=1e-6, rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["ner", "nli"])
+def test_odd_text_works(folder, kind):
+    model, tokenizer = build(folder, kind)
+    for texts in ([""], ["", "x" * 10_000, "😀 gout 👍🏽", "他有糖尿病"]):
+        assert model(**encode(tokenizer, kind, texts)).logits.isfinite().all()
+
+
+def test_a_head_put_on_a_graft_by_the_auto_classes_trains_with_the_stock_trainer(folder, tmp_path):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModelForTokenClassification.from_pretrained(folder, **HEADS["ner"][1])
+    assert not model.crf.transitions.any()
+    examples = [{**(inputs := tokenizer(text)), "labels": [0] * len(inputs["input_ids"])} for text in TEXTS]
+    arguments = transformers.TrainingArguments(tmp_path, max_steps=1, save_strategy="no", use_cpu=True)
+    collator = transformers.DataCollatorForTokenClassification(tokenizer)
+    trainer = transformers.Trainer(model, arguments, collator, train_dataset=examples)
+    assert 0 < trainer.train().training_loss < 5 and model.crf.transitions.any()
+    assert trainer.predict(examples).predictions.shape[::2] == (4, 3)
+
+
+def test_all_load_as_remote_code_without_the_package(grafts, tagger, tmp_path, cli):
+    jobs, expected = [], []
+    for name, _, _ in ARCHITECTURES:
+        for kind, (head, _, _) in HEADS.items():
+            model, tokenizer = build(grafts / name, kind)
+            perturb(model).save_pretrained(tmp_path / name / kind)
+            tokenizer.save_pretrained(tmp_path / name / kind)
+            inputs = encode(tokenizer, kind)
+            expected.append([model(**inputs).logits, model.base_model(**inputs).last_hidden_state])
+            jobs.append(
+                {
+                    "folder": str(tmp_path / name / kind),
+                    "head": head,
+                    "pairs": PAIRS if kind in ("similarity", "nli") else None,
+                }
+            )
+    sentences = [*TEXTS, "Naloxone reverses clonidine-induced hypotension. She has Zürich gout (ÉCZEMA)."]
+    taggers = [tagger, *(tmp_path / name / "ner" for name, _, _ in ARCHITECTURES)]
+    request = {"jobs": jobs, "texts": TEXTS, "taggers": list(map(str, taggers)), "sentences": sentences}
+
+    environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "home")}
+    command = [sys.executable, Path(__file__).with_name("stranger.py")]
+    done = subprocess.run(
+        command, input=json.dumps(request), env=environment, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    outputs, found = json.loads(done.stdout)
+    torch.testing.assert_close([list(map(torch.tensor, pair)) for pair in outputs], expected)
+
+    (tmp_path / "sentences.txt").write_text("\n".join(sentences))
+    for folder, stock in zip(taggers, found, strict=True):
+        lines = map(json.loads, cli("predict", folder, tmp_path / "sentences.txt")[1].splitlines())
+        assert [[[e["entity_group"], e["start"], e["end"]] for e in line["entities"]] for line in lines] == stock
+    assert any(found[0])

@@ -1,0 +1,43 @@
+"""The package as a stranger gets it: from a wheel, outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path):
+    source = shutil.copytree(
+        ROOT,
+        tmp_path / "source",
+        ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "kb", "out"),
+    )
+    files = {
+        f"graftbert/{path.relative_to(source)}"
+        for marker in source.glob("*/py.typed")
+        for path in marker.parent.rglob("*")
+        if path.is_file()
+    }
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
+    )
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if name.startswith("graftbert/")} == files
+        wheel.extractall(tmp_path / "site")
+
+    script = "from graftbert.cli import main; print(main.__file__); raise SystemExit(main.main(['demo']))"
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith(str(tmp_path / "site"))
+    assert ["hypotension", "Disease"] in [line.split()[:2] for line in done.stdout.splitlines()]
+    assert "synthetic and model-labelled" in done.stdout and done.stdout.endswith("graftbert predict out\n")
+
+
+def test_help_imports_no_heavy_library():
+    script = "import sys, graftbert.cli.main; print(*{'torch', 'transformers', 'datasets', 'numpy'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"

@@ -1,0 +1,175 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import Trainer
+
+from graftbert.data_scripts import InputError
+from graftbert.training import evaluate, finetune, graft
+
+
+def history(folder, key):
+    return [
+        entry[key] for entry in json.loads((folder / "trainer_state.json").read_text())["log_history"] if key in entry
+    ]
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def test_the_graph_carries_over_to_concepts_never_seen_in_training(tagger, bert, corpus, tmp_path):
+    plain = finetune(bert, **corpus, num_train_epochs=3, learning_rate=3e-3, output_dir=tmp_path)
+    assert json.loads((tagger / "test_results.json").read_text())["test_f1"] > max(0.9, plain["test_f1"] + 0.05)
+
+
+def test_the_folder_holds_a_finished_model_with_no_pickle_and_no_local_path(tagger, tmp_path_factory):
+    names = {path.name for path in tagger.iterdir()}
+    assert {"README.md", "config.json", "test_results.json", "test_predictions.jsonl"} <= names
+    assert {path.suffix for path in tagger.iterdir()} == {".md", ".json", ".jsonl", ".py", ".safetensors"}
+    assert len({path.stat().st_mode for path in tagger.iterdir()}) == 1
+    assert not any(str(tmp_path_factory.getbasetemp()).encode() in path.read_bytes() for path in tagger.iterdir())
+
+
+@pytest.mark.parametrize("greater_is_better", [True, False])
+def test_the_best_epoch_is_kept(grafted, corpus, tmp_path, greater_is_better):
+    options = {"num_train_epochs": 3, "learning_rate": 1e-3, "per_device_train_batch_size": 32}
+    scores = finetune(grafted, **corpus, **options, greater_is_better=greater_is_better, output_dir=tmp_path)
+    by_epoch = history(tmp_path, "eval_f1")
+    assert len(set(by_epoch)) == 3 and scores["eval_f1"] == (max if greater_is_better else min)(by_epoch)
+    assert evaluate(tmp_path, test_file=corpus["validation_file"])["test_f1"] == scores["eval_f1"]
+
+
+def test_the_default_optimiser_groups_are_the_papers(grafted, corpus, tmp_path, monkeypatch):
+    rates, step = [], Trainer.training_step
+
+    def spy(trainer, *arguments):
+        groups = {id(p): group for group in trainer.optimizer.param_groups for p in group["params"]}
+        rates.append(
+            {n: (groups[id(p)]["lr"], groups[id(p)]["weight_decay"]) for n, p in trainer.model.named_parameters()}
+        )
+        return step(trainer, *arguments)
+
+    monkeypatch.setattr(Trainer, "training_step", spy)
+    finetune(grafted, **corpus, max_steps=20, output_dir=tmp_path)
+    for index, share in {0: 0, 1: 0.5, 2: 1, 11: 0.5}.items():
+        assert rates[index]["bert.encoder.layer.0.output.dense.weight"] == pytest.approx((3e-5 * share, 0.1))
+        assert rates[index]["bert.encoder.layer.0.output.LayerNorm.weight"] == pytest.approx((3e-5 * share, 0))
+        for name in ("classifier.weight", "crf.transitions", "bert.concepts.blocks.0.offsets"):
+            assert rates[index][name] == (1e-3, 0)
+
+
+def test_only_concepts_in_the_training_text_move(tagger, grafted, corpus, tmp_path):
+    name = "bert.concepts.blocks.0.vectors"
+    start = weights(grafted)[name.removeprefix("bert.")]
+    assert (weights(tagger)[name] != start).any(1).sum() == 72  # three fifths of the 120 leaves
+    finetune(grafted, **corpus, max_steps=3, concept_learning_rate=0, output_dir=tmp_path)
+    assert weights(tmp_path)[name].equal(start)
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(grafted, corpus, tmp_path, monkeypatch):
+    options = {**corpus, "num_train_epochs": 3, "learning_rate": 1e-3, "per_device_train_batch_size": 50}
+    finetune(grafted, **options, output_dir=tmp_path / "whole")
+    step = Trainer.training_step
+
+    def interrupt(trainer, *arguments):
+        if trainer.state.global_step == 11:
+            raise KeyboardInterrupt
+        return step(trainer, *arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "training_step", interrupt)
+        finetune(grafted, **options, output_dir=tmp_path / "cut")
+    (tmp_path / "cut" / "checkpoint-16").mkdir()  # as if killed while saving
+
+    with pytest.raises(InputError, match="add --resume_from_checkpoint"):
+        finetune(grafted, **options, output_dir=tmp_path / "cut")
+    with pytest.raises(InputError, match="another concept_blocks"):
+        finetune(grafted, **options, concept_learning_rate=0, output_dir=tmp_path / "cut", resume_from_checkpoint=True)
+    finetune(grafted, **options, output_dir=tmp_path / "cut", resume_from_checkpoint=True)
+    torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"), atol=1e-6, rtol=0)
+    with pytest.raises(InputError, match="already in use"):
+        finetune(grafted, **options, output_dir=tmp_path / "cut", resume_from_checkpoint=True)
+
+
+@pytest.fixture
+def without_dropout(grafted, tmp_path):
+    folder = shutil.copytree(grafted, tmp_path / "start")
+    config = json.loads((folder / "config.json").read_text()) | {
+        "hidden_dropout_prob": 0.0,
+        "attention_probs_dropout_prob": 0.0,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+def test_accumulation_and_two_processes_equal_the_large_batch(without_dropout, corpus, tmp_path):
+    options = {**corpus, "max_steps": 4, "optim": "sgd", "learning_rate": 0.1, "train_sampling_strategy": "sequential"}
+    large = finetune(without_dropout, **options, per_device_train_batch_size=8, output_dir=tmp_path / "large")
+    options["per_device_train_batch_size"] = 4
+    finetune(without_dropout, **options, gradient_accumulation_steps=2, output_dir=tmp_path / "accumulated")
+
+    options |= {"model_name_or_path": str(without_dropout), "output_dir": str(tmp_path / "two"), "use_cpu": True}
+    (tmp_path / "run.json").write_text(json.dumps(options))
+    launch = "-m accelerate.commands.launch --multi_gpu --num_processes 2"
+    launch += " --main_process_ip 127.0.0.1 --main_process_port 29731"
+    command = [sys.executable, *launch.split(), "-m", "graftbert.training.finetune", tmp_path / "run.json"]
+    done = subprocess.run(
+        command, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["test_per_class"] == large["test_per_class"]
+    for run in ("accumulated", "two"):
+        torch.testing.assert_close(weights(tmp_path / run), weights(tmp_path / "large"), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"bf16": True, "use_cpu": True},
+        {"gradient_checkpointing": True},
+        {"dataloader_num_workers": 1},
+        {"eval_steps": 2, "metric_for_best_model": "loss"},
+        {"eval_strategy": "no", "save_strategy": "no"},
+        {"lr_scheduler_type": "cosine", "pack_sentences": False, "max_seq_length": 16},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_training_arguments_work(grafted, corpus, tmp_path, options):
+    finetune(grafted, **corpus, max_steps=8, logging_steps=4, head_learning_rate=3e-2, output_dir=tmp_path, **options)
+    first, last = history(tmp_path, "loss")
+    assert last < first
+
+
+def test_a_finetuned_model_keeps_its_head_for_the_same_labels(tagger, corpus, tmp_path):
+    scores = finetune(tagger, **corpus, max_steps=1, output_dir=tmp_path)
+    assert scores["test_f1"] > 0.9
+
+
+def test_legacy_checkpoints_graft_whole(knowledge, tmp_path):
+    """As BioBERT is published: cased, with no model type or tokenizer config, and LayerNorm's old weight names."""
+    from miniature import write_bert
+    from transformers import AutoModel, AutoTokenizer
+
+    modern, old = write_bert(tmp_path / "modern", cased=True), tmp_path / "old"
+    old.mkdir()
+    tokenizer, config = AutoTokenizer.from_pretrained(modern), json.loads((modern / "config.json").read_text())
+    (old / "vocab.txt").write_text("\n".join(sorted(tokenizer.vocab, key=tokenizer.vocab.get)))
+    (old / "config.json").write_text(
+        json.dumps({name: value for name, value in config.items() if name != "model_type"})
+    )
+    renamed = {
+        n.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): w for n, w in weights(modern).items()
+    }
+    torch.save(renamed, old / "pytorch_model.bin")
+
+    folder = graft(old, knowledge=knowledge, output_dir=tmp_path / "grafted")
+    ours = AutoModel.from_pretrained(folder)(**AutoTokenizer.from_pretrained(folder)("Gout", return_tensors="pt"))
+    theirs = AutoModel.from_pretrained(modern)(**tokenizer("Gout", return_tensors="pt"))
+    assert ours.last_hidden_state.equal(theirs.last_hidden_state)
+    assert not any(name.endswith("gamma") for name in weights(folder))

@@ -1,0 +1,141 @@
+"""Every kind of task, from files to scores."""
+
+import json
+import random
+
+import pytest
+import torch
+from datasets import Dataset
+from invented_corpora import write_corpus
+from miniature import TINY_BERT
+
+from graftbert.data_scripts import InputError, load_task
+from graftbert.training import evaluate, finetune, graft
+from graftbert.training.checkpoints import classes, load_config
+from graftbert.training.tasks import Entities, Relations
+
+METRICS = {"biosses": "pearson", "clinical-sts": "pearson", "mednli": "accuracy"}
+TASKS = ["i2b2", "bc5-disease", "bc5-chemical", "chemprot", "ddi", *METRICS]
+QUICK = {"learning_rate": 3e-3, "head_learning_rate": 1e-2, "per_device_train_batch_size": 8}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_task_trains_and_its_saved_model_scores_the_same(task, bert, knowledge, tmp_path, cli):
+    data, out = {"task": task, "data": str(write_corpus(task, tmp_path / "data"))}, tmp_path / "out"
+    finetune(bert, architecture="concat-bert", knowledge=knowledge, **data, **QUICK, num_train_epochs=2, output_dir=out)
+    saved = json.loads((out / "test_results.json").read_text())
+    status, output, log = cli(
+        "evaluate", out, "--task", task, "--data", data["data"], "--output_dir", tmp_path / "again"
+    )
+    metric = f"test_{METRICS.get(task, 'f1')}"
+    assert status == 0 and json.loads(output)[metric] == pytest.approx(saved[metric], abs=1e-4)
+    assert saved["test_definition"] in log
+
+    load_task(task, data["data"])["test"].to_json(tmp_path / "test.jsonl")
+    assert (
+        cli("predict", out, tmp_path / "test.jsonl")[1] == (tmp_path / "again" / "test_predictions.jsonl").read_text()
+    )
+
+
+def oracle(task_class, name, folder, shared_data, **tokenizer_settings):
+    """A task over a real corpus, with a model that is never run."""
+    splits = load_task(name, shared_data / name)
+    train, test = splits["train"].to_list(), splits["test"].to_list()
+    config = load_config(str(folder))
+    config.update(task_class.head_settings(train))
+    model_class, tokenizer_class = classes(config, task_class.head)
+    task = task_class(model_class(config).eval(), tokenizer_class.from_pretrained(folder, **tokenizer_settings))
+    task.prepare(train)
+    return task, test
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return graft(TINY_BERT, output_dir=tmp_path_factory.mktemp("tiny"))
+
+
+def test_gold_tags_decode_to_the_gold_spans_but_for_the_unreachable(tiny, shared_data, monkeypatch):
+    task, test = oracle(Entities, "bc5cdr", tiny, shared_data)
+    labels = [torch.tensor(example["labels"]).clamp(min=0) for record in test for example in task.examples(record)]
+    emissions = [10.0 * torch.nn.functional.one_hot(row, 5) for row in labels]
+    monkeypatch.setattr("graftbert.modeling.entities.run_in_batches", lambda *_: emissions)
+    scores = task.final_score(test, task.predict(test, 32))
+    assert sum(row["support"] for row in scores["per_class"].values()) == 9_809
+    assert round((1 - scores["recall"]) * 9_809) == scores["unreachable"] < 10
+
+
+@pytest.mark.parametrize(("name", "gold", "most_unreachable"), [("chemprot", 3_458, 30), ("ddi", 979, 0)])
+def test_gold_classes_decode_to_the_gold_relations(name, gold, most_unreachable, tiny, shared_data, monkeypatch):
+    from graftbert.training.tasks.relations import _gold
+
+    task, test = oracle(Relations, name, tiny, shared_data, max_seq_length=256)
+    label2id, logits = task.model.config.label2id, []
+    for record in test:
+        classes_of = _gold(record, task.tokenizer.argument_types)
+        logits += [
+            torch.eye(len(label2id))[label2id[classes_of.get(pair, ["none"])[0]]] for pair in task._candidates(record)
+        ]
+    monkeypatch.setattr(task, "_logits", lambda *_: logits)
+    scores = task.final_score(test, task.predict(test, 32))
+    assert sum(row["support"] for row in scores["per_class"].values()) == gold and scores["precision"] == 1
+    assert round((1 - scores["recall"]) * gold) == scores["unreachable"] <= most_unreachable
+
+
+def test_nested_entities_count_as_misses(tagger):
+    text = "The patient developed heart failure after two doses of insulin."
+    spans = [(22, 35, "Disease"), (22, 27, "Disease"), (55, 62, "Chemical")]
+    data = Dataset.from_list([{"text": text, "entities": [{"start": a, "end": b, "label": c} for a, b, c in spans]}])
+    scores = evaluate(tagger, test_file=data)
+    assert (scores["test_precision"], scores["test_recall"], scores["test_unreachable"]) == (1, 2 / 3, 1)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_long_document_is_classified_by_evidence_in_any_window(bert, tmp_path, multi_label):
+    def documents(count):
+        chooser, rows = random.Random(count), []
+        for _ in range(count):
+            organs = chooser.sample(["heart", "renal"], chooser.randint(0, 2) if multi_label else 1)
+            text = "The patient was in. " * 9 + "".join(f"The {organ} was low. " for organ in organs)
+            rows.append(
+                {
+                    "text": text + "A patient was in. " * chooser.randrange(4),
+                    **({"labels": organs} if multi_label else {"label": organs[0]}),
+                }
+            )
+        return Dataset.from_list(rows)
+
+    files = {"train_file": documents(80), "validation_file": documents(20), "test_file": documents(21)}
+    scores = finetune(
+        bert, task="classification", **files, **QUICK, max_seq_length=16, num_train_epochs=12, output_dir=tmp_path
+    )
+    assert scores["test_f1" if multi_label else "test_accuracy"] > 0.9
+
+
+def test_the_direction_of_a_relation_between_like_entities_is_learnt(bert, tmp_path):
+    def record(verb, head):
+        text = f"a {verb} the"
+        entities = [{"start": 0, "end": 1, "label": "X"}, {"start": len(text) - 3, "end": len(text), "label": "X"}]
+        relations = [] if head is None else [{"head": head, "tail": 1 - head, "label": "causes"}]
+        return {"text": text, "entities": entities, "relations": relations, "pairs_listed": False}
+
+    data = Dataset.from_list([record("is", 0), record("was", 1), record("and", None)] * 16)
+    finetune(
+        bert,
+        task="relation",
+        train_file=data,
+        validation_file=data,
+        test_file=data,
+        **QUICK,
+        num_train_epochs=25,
+        output_dir=tmp_path,
+    )
+    lines = (tmp_path / "test_predictions.jsonl").read_text().splitlines()[:3]
+    found = [[(r["head"], r["tail"], r["label"]) for r in json.loads(line)["relations"]] for line in lines]
+    assert found == [[(0, 1, "causes")], [(1, 0, "causes")], []]
+
+
+def test_evaluate_refuses_data_of_another_kind_or_with_other_labels(tagger, tmp_path):
+    with pytest.raises(InputError, match="fine-tuned for ner"):
+        evaluate(tagger, task="biosses", data=str(write_corpus("biosses", tmp_path / "biosses")))
+    with pytest.raises(InputError, match="predicts Chemical, Disease, but"):
+        evaluate(tagger, task="i2b2", data=str(write_corpus("i2b2", tmp_path / "i2b2")))

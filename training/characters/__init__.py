@@ -1,0 +1,1 @@
+"""Get a CharacterBERT: from the released weights, or from any BERT."""

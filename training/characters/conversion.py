@@ -1,0 +1,109 @@
+"""Make a CharacterBERT of any BERT: keep its encoder, and train a Character-CNN to feed it."""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save, save_file
+
+from graftbert.data_scripts.downloads import cache_dir
+from graftbert.modeling import (
+    EnhancedBertModel,
+    EnhancedCharacterBertConfig,
+    EnhancedCharacterBertModel,
+    EnhancedCharacterBertTokenizer,
+)
+from graftbert.modeling.configuration_enhanced_character_bert import CNN_FILTERS
+
+from ..base_bert import Parts, shape_of, word_settings
+from .distillation import Distillation
+
+logger = logging.getLogger(__name__)
+
+RECIPE = 1  # part of the cache's key: raise it whenever conversion changes
+MOST_CHARACTERS = 20_000_000
+BASE_WIDTH = 768
+
+
+def convert(bert: Parts, texts: Iterable[str], steps: int) -> Parts:
+    """Takes `steps` on single words and, if there are `texts`, a quarter as many on those. The result is cached."""
+    pieces = bert.tokenizer
+    casing = {name: getattr(pieces, name) for name in ("do_lower_case", "strip_accents", "tokenize_chinese_chars")}
+    words = [word for word in pieces.convert_ids_to_tokens(range(len(pieces))) if not word.startswith("[unused")]
+    tokenizer = EnhancedCharacterBertTokenizer._from_words(words, model_max_length=pieces.model_max_length, **casing)
+    scale = min(1.0, max(0.25, bert.config.hidden_size / BASE_WIDTH))
+    config = EnhancedCharacterBertConfig(
+        **{**shape_of(bert.config.to_dict()), **word_settings(tokenizer)},
+        cnn_filters=[[width, round(channels * scale)] for width, channels in CNN_FILTERS],
+        base_model=bert.config.base_model,
+    )
+    encoder = {name: weight for name, weight in bert.weights.items() if name.startswith(("embeddings.", "encoder."))}
+    sample = [text for text in _sample(texts) if tokenizer._words(text)]
+    key = hashlib.sha256(save(encoder) + json.dumps([RECIPE, steps, words, casing, sample]).encode()).hexdigest()
+    del encoder["embeddings.word_embeddings.weight"]
+    weights = encoder | {name: weight for name, weight in bert.weights.items() if name.startswith("pooler.")}
+
+    file = cache_dir() / "character-cnn" / f"{key}.safetensors"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(file.with_suffix(".lock")):  # of several processes, one converts and the others wait
+        cnn = _cached(file)
+        if cnn is None:
+            cnn = _train_cnn(bert, Parts(config, weights, tokenizer), sample, steps)
+            save_file(cnn, file.with_suffix(".partial"))
+            file.with_suffix(".partial").replace(file)
+    return Parts(config, weights | {f"embeddings.word_embeddings.{name}": w for name, w in cnn.items()}, tokenizer)
+
+
+def _sample(texts: Iterable[str]) -> list[str]:
+    sample, size = [], 0
+    for text in texts:
+        if size >= MOST_CHARACTERS:
+            logger.info("The conversion uses the corpus's first %s characters.", f"{MOST_CHARACTERS:,}")
+            break
+        sample.append(text)
+        size += len(text)
+    return sample
+
+
+def _cached(file: Path) -> dict[str, torch.Tensor] | None:
+    try:
+        cnn = load_file(file)
+    except (OSError, SafetensorError):
+        return None
+    logger.info("Reusing the Character-CNN in %s", file)
+    return cnn
+
+
+def _train_cnn(bert: Parts, character_bert: Parts, texts: list[str], steps: int) -> dict[str, torch.Tensor]:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    device = torch.device(accelerator.type, int(os.environ.get("LOCAL_RANK", 0))) if accelerator else "cpu"
+    # With a seed of its own, a run draws the same numbers afterwards whether or not the cache was hit.
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        teacher, student = EnhancedBertModel(bert.config), EnhancedCharacterBertModel(character_bert.config)
+        teacher.load_state_dict(bert.weights, strict=False)
+        student.load_state_dict(character_bert.weights, strict=False)
+        _initialise(student.get_input_embeddings())
+        lesson = Distillation(
+            (teacher.to(device).eval(), bert.tokenizer), (student.to(device).eval(), character_bert.tokenizer)
+        )
+        lesson.fit_words(texts, steps)
+        if texts:
+            lesson.fit_states(texts, steps // 4)
+    return lesson.cnn.cpu().state_dict()
+
+
+def _initialise(cnn: Any) -> None:
+    """Scaled by fan-in. BERT's constant 0.02 would leave almost no signal after so many narrow layers."""
+    for layer in (*cnn.convolutions, *cnn.highways, cnn.projection):
+        layer.reset_parameters()
+    torch.nn.init.normal_(cnn.characters.weight, std=0.2)
+    for highway in cnn.highways:
+        torch.nn.init.ones_(highway.bias[highway.in_features :])  # the gate starts by carrying its input
