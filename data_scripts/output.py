@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from .downloads import cache_dir, digest_of
 from .errors import InputError
 
 
@@ -24,11 +25,30 @@ def require_unused(output_dir: str | os.PathLike[str], alternative: str = "") ->
 
 
 @contextmanager
-def staged(output_dir: str | os.PathLike[str], last: str | None = None) -> Iterator[Path]:
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep this machine's other commands out of a folder that long work will write in, even while it is empty."""
+    from filelock import FileLock, Timeout
+
+    if os.environ.get("RANK", "0") != "0":  # the first process claims it for all
+        yield
+        return
+    locks = cache_dir() / "locks"
+    locks.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(locks / digest_of([str(folder.resolve())])).acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(f"{folder} is already in use by a running command. Choose another --output_dir.") from error
+    with lock:
+        yield
+
+
+@contextmanager
+def staged(output_dir: str | os.PathLike[str], last: str | None = None, *, ours: bool = False) -> Iterator[Path]:
     """Yield a scratch folder whose content moves to `output_dir` if the block succeeds.
 
     A new folder appears in one rename. One that exists may be a mount point or the working directory, so its files
-    are moved in one by one; `last` names the file that marks the result as whole.
+    are moved in one by one; `last` names the file that marks the result as whole. Unless the folder is `ours`,
+    it must still be empty by then.
     """
     folder = Path(output_dir).expanduser().resolve()
     home = folder if folder.is_dir() else folder.parent
@@ -38,12 +58,12 @@ def staged(output_dir: str | os.PathLike[str], last: str | None = None) -> Itera
         yield scratch
         for path in scratch.glob("*.safetensors"):  # written for their owner alone, whatever the umask
             path.chmod(scratch.stat().st_mode & 0o666)
+        if not ours and folder.exists() and any(path != scratch for path in folder.iterdir()):
+            raise InputError(f"{folder} was filled by another command meanwhile. Choose another --output_dir.")
         if home == folder:
             for path in sorted(scratch.iterdir(), key=lambda path: path.name == last):
                 path.replace(folder / path.name)
         else:
-            if folder.exists():  # another command got there first
-                require_unused(folder)
             scratch.replace(folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -1,12 +1,14 @@
 """The records that `graftbert predict` reads: lines of text, or JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .errors import InputError
 from .records import NO_RELATION, Record
 
+_OPENS_JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*(\{|"|$))')
 _EXAMPLES = {
     "pair": '{"text": "…", "text_pair": "…"}',
     "relation": '{"text": "…", "entities": [{"start": 0, "end": 7, "label": "DRUG"}, …]}',
@@ -23,7 +25,7 @@ def read_unlabelled(lines: Iterable[tuple[int, str]], name: str, kind: str, form
             blank_lines += 1
             continue
         if format is None:
-            format = "jsonl" if line.lstrip().startswith(('{"', '{ "')) else "text"
+            format = "jsonl" if _OPENS_JSON.match(line) else "text"
             yield from _blanks(blank_lines if format == "text" else 0, needs)
         try:
             yield _from_json(line, needs) if format == "jsonl" else _from_text(line, needs)
@@ -53,6 +55,8 @@ def _from_text(line: str, needs: str) -> Record:
 
 
 def _from_json(line: str, needs: str) -> Record:
+    if line.strip() == "{" or line.lstrip().startswith("["):
+        raise ValueError("this is one JSON document, not one object a line. Convert it, or add --format text.")
     try:
         given = json.loads(line)
     except json.JSONDecodeError as error:

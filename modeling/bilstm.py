@@ -1,5 +1,7 @@
 """A stacked bidirectional LSTM with recurrent dropout."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
@@ -28,8 +30,11 @@ class BiLSTM(nn.Module):
             states = torch.cat([self._read(rightwards, states, right), self._read(leftwards, states, left)], dim=-1)
         return states * mask[..., None]
 
-    def _read(self, lstm: nn.Module, states: Tensor, order: Tensor) -> Tensor:
-        weight = lstm.get_parameter("weight_hh_l0")
+    def _read(self, lstm: Any, states: Tensor, order: Tensor) -> Tensor:
+        weight = lstm.weight_hh_l0
         kept = nn.functional.dropout(weight.new_ones(weight.size(1)), self.recurrent_dropout, self.training)
-        output, _ = functional_call(lstm, {"weight_hh_l0": weight * kept}, states.take_along_dim(order[..., None], 1))
+        with torch.autocast("cpu", enabled=False):  # many CPUs have no half-precision LSTM
+            output, _ = functional_call(
+                lstm, {"weight_hh_l0": weight * kept}, states.take_along_dim(order[..., None], 1)
+            )
         return output.take_along_dim(order.argsort(1)[..., None], 1)

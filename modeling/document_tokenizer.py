@@ -7,7 +7,7 @@ import regex
 
 from .concept_tokenizer import ConceptTokenizer
 from .linker import Mention
-from .relations import GAP, MARKERS, Entity, candidate_pairs, render
+from .relations import GAP, MARKERS, Entity, candidate_pairs, ordered, render
 from .windows import Document
 
 Inputs = dict[str, list[Any]]  # one unpadded example
@@ -28,6 +28,7 @@ class DocumentTokenizer(ConceptTokenizer):
         pack_sentences: Whether a window takes as many sentences as fit, or only one.
         relation_arguments: `"mark"` keeps a relation's arguments between markers; `"mask"` replaces them by their type.
         argument_types: The pairs of entity types that can be related.
+        pairs_listed: Whether the model learnt from listed pairs, shown head first, rather than from generated ones.
     """
 
     def __init__(
@@ -37,13 +38,15 @@ class DocumentTokenizer(ConceptTokenizer):
         pack_sentences: bool = True,
         relation_arguments: str = "mark",
         argument_types: Sequence[Sequence[str]] = (),
+        pairs_listed: bool = False,
         **kwargs: Any,
     ) -> None:
         self.max_seq_length = max_seq_length
         self.pack_sentences = pack_sentences
         self.relation_arguments = relation_arguments
         self.argument_types = [list(types) for types in argument_types]
-        settings = ("max_seq_length", "pack_sentences", "relation_arguments", "argument_types")
+        self.pairs_listed = pairs_listed
+        settings = ("max_seq_length", "pack_sentences", "relation_arguments", "argument_types", "pairs_listed")
         super().__init__(vocab=vocab, **{name: getattr(self, name) for name in settings}, **kwargs)
 
     def _document(self, text: str) -> Document:
@@ -51,8 +54,11 @@ class DocumentTokenizer(ConceptTokenizer):
         first_pieces, offsets = _first_pieces(encoding.word_ids), encoding.offsets
         pieces_before = [*first_pieces, len(offsets)]
         # An uncased BERT strips a combining accent, which would leave a word's last one outside its offsets.
-        ends = [_ACCENTS.match(text, offsets[after - 1][1]).end() for after in pieces_before[1:]]
-        return Document(text, [offsets[piece][0] for piece in first_pieces], ends, pieces_before, self.link(text))
+        starts = [offsets[piece][0] for piece in first_pieces]
+        last_ends = [offsets[after - 1][1] for after in pieces_before[1:]]
+        limits = [*starts[1:], len(text)]
+        ends = [_ACCENTS.match(text, end, max(end, limit)).end() for end, limit in zip(last_ends, limits, strict=False)]
+        return Document(text, starts, ends, pieces_before, self.link(text))
 
     def _windows(self, document: Document) -> list[Window]:
         """At least one window, even for an empty document."""
@@ -70,6 +76,8 @@ class DocumentTokenizer(ConceptTokenizer):
         document = self._document(text)
         if pairs is None:
             pairs = list(candidate_pairs(document, entities, self.argument_types))
+        elif not self.pairs_listed:
+            pairs = [ordered(entities, pair, self.argument_types) for pair in pairs]
         # Leave room for what is written into the text: markers or masks, and a gap.
         masks = max((len(self.tokenize(f"@{label}$")) for label in {entity["label"] for entity in entities}), default=0)
         markers = len(self.tokenize("".join(MARKERS[0] + MARKERS[1])))

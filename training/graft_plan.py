@@ -35,10 +35,6 @@ class GraftPlan:
     corpus: Corpus | None
     conversion_steps: int
 
-    @property
-    def changes_nothing(self) -> bool:
-        return architectures.of(self.settings) == self.architecture
-
 
 def plan_graft(
     model: Source,
@@ -82,7 +78,7 @@ def plan_graft(
             knowledge = None
 
     texts = Corpus(corpus) if corpus else None
-    if texts and wanted.family == family and not (family == STATIC and current is None):
+    if texts and wanted.family == family != STATIC:
         logger.warning("--corpus is not used: it serves to make a CharacterBERT of a BERT, or a static vocabulary.")
     base = KnowledgeBase.load(knowledge) if knowledge else None
     return GraftPlan(source, settings, family, wanted, base, texts, conversion_steps)

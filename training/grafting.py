@@ -20,7 +20,7 @@ from .characters.released import load_released
 from .checkpoints import Source, classes, load_grafted, quiet_transformers
 from .graft_plan import CONVERSION_STEPS, GraftPlan, plan_graft
 from .knowledge.base import KnowledgeBase
-from .static.vectors import load_vectors
+from .static.vectors import load_vectors, with_words_of
 
 
 def graft(
@@ -54,12 +54,14 @@ def assemble(plan: GraftPlan, training_texts: Iterable[str] = ()) -> Parts:
         model.config.update({"task_kind": None, "problem_type": None, "num_labels": 2})
         parts = Parts(model.config, model.state_dict(), tokenizer)
     elif plan.family == STATIC:
-        parts = load_vectors(plan.source, texts)
+        parts = load_vectors(plan.source)
     elif plan.family == CHARACTER_BERT:
         parts = load_released(plan.source, plan.settings)
     else:
         parts = load_bert(plan.source, plan.settings)
-    if plan.family != plan.architecture.family:
+    if plan.family == STATIC:
+        parts = with_words_of(texts, parts)
+    elif plan.family != plan.architecture.family:
         parts = convert(parts, texts, plan.conversion_steps)
     if plan.knowledge is not None:
         _attach(plan.knowledge, plan.architecture.injection, parts)

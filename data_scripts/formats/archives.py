@@ -14,6 +14,7 @@ from typing import IO
 
 from ..downloads import cache_dir, file_digest
 from ..errors import InputError
+from .text import refuse_pipe
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -50,6 +51,7 @@ def unpacked(path: str | os.PathLike[str]) -> Path:
 def files_in(path: str | os.PathLike[str]) -> list[Path]:
     """Every file at or below `path`, archives opened, in a fixed order. Hidden files are not data."""
     path = Path(path).expanduser()
+    refuse_pipe(path)
     if path.exists() and not path.is_dir() and not is_archive(path):
         return [path]
     files: list[Path] = []

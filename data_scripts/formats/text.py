@@ -47,6 +47,7 @@ class _TrackedFile(io.FileIO):
 @contextmanager
 def open_binary(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     """Open a plain, gzip, bzip2 or xz file, told apart by content. A read that takes long shows its progress."""
+    refuse_pipe(path)
     try:
         file = _TrackedFile(Path(path).expanduser())
     except OSError as error:
@@ -63,6 +64,12 @@ def open_binary(path: str | PathLike[str]) -> Iterator[BinaryIO]:
                 yield unpacked
         except DAMAGE as error:
             raise damage_error(path, None, error) from error
+
+
+def refuse_pipe(path: str | PathLike[str]) -> None:
+    """Files are opened once to recognise them and again to read them, so a pipe would lose its start."""
+    if Path(path).expanduser().is_fifo():
+        raise InputError.at(path, None, "is a pipe, which can be read only once. Save it to a file first.")
 
 
 def damage_error(path: str | PathLike[str], line: int | None, error: Exception) -> Exception:

@@ -1,9 +1,11 @@
 import gzip
+import os
 
 import pytest
 
 from graftbert.data_scripts import InputError
 from graftbert.data_scripts.corpora.corpus import Corpus
+from graftbert.data_scripts.ontologies import read_ontologies
 
 JATS = """<?xml version="1.0"?><!DOCTYPE article SYSTEM "absent.dtd"><article><front><article-meta>
 <abstract><p>Blue <italic>toe</italic> fever.</p></abstract></article-meta></front>
@@ -49,3 +51,10 @@ def test_what_is_no_corpus_is_refused(tmp_path, name, content, message):
 def test_real_pubmed_records(shared_data):
     paragraphs = list(Corpus(shared_data / "text" / "pubmed-xml"))
     assert len(paragraphs) > 9 and not any("</" in paragraph for paragraph in paragraphs)
+
+
+def test_a_pipe_is_refused_since_it_can_be_read_only_once(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for read in (Corpus, lambda path: read_ontologies([path])):
+        with pytest.raises(InputError, match="is a pipe"):
+            read(tmp_path / "pipe")

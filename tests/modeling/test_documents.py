@@ -43,6 +43,7 @@ def test_windows_cover_every_word_and_inherit_the_documents_links(load, pack):
         "[SEP]",
         "x" * 30,
         "\u200b",
+        "a。\u0903b",
     ]
 
     @given(st.lists(st.sampled_from(words), max_size=40).map(" ".join))

@@ -106,3 +106,11 @@ def test_a_vec_file(tmp_path):
     (tmp_path / "words.vec").write_text("3 2\r\ngout 1 2 \r\nno\u00a0break 0 0\r\nthe 3 -4\r\n", encoding="utf-8")
     folder = graft(tmp_path / "words.vec", output_dir=tmp_path / "out")
     assert word_vectors(folder, ["The", "gout"]).tolist() == [[3, -4], [1, 2]]
+
+
+def test_fine_tuning_a_graft_adds_the_training_words_to_its_vocabulary(corpus, knowledge, tmp_path):
+    (tmp_path / "text").write_text("zebra yak")
+    start = graft("random", knowledge=knowledge, corpus=tmp_path / "text", output_dir=tmp_path / "start")
+    finetune(start, **corpus, max_steps=1, bf16=True, use_cpu=True, output_dir=tmp_path / "tuned")
+    assert {"zebra", "patient"} <= load(tmp_path / "tuned")[1].vocab.keys()
+    assert word_vectors(tmp_path / "tuned", ["yak"]).equal(word_vectors(start, ["yak"]))

@@ -72,8 +72,9 @@ def test_only_concepts_in_the_training_text_move(tagger, grafted, corpus, tmp_pa
     assert weights(tmp_path)[name].equal(start)
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(grafted, corpus, tmp_path, monkeypatch):
-    options = {**corpus, "num_train_epochs": 3, "learning_rate": 1e-3, "per_device_train_batch_size": 50}
+@pytest.mark.parametrize("saving", [{}, {"save_steps": 5}], ids=["between epochs", "within an epoch"])
+def test_an_interrupted_run_resumes_to_the_same_weights(grafted, corpus, tmp_path, monkeypatch, saving):
+    options = {**corpus, **saving, "num_train_epochs": 3, "learning_rate": 1e-3, "per_device_train_batch_size": 50}
     finetune(grafted, **options, output_dir=tmp_path / "whole")
     step = Trainer.training_step
 
@@ -89,12 +90,23 @@ def test_an_interrupted_run_resumes_to_the_same_weights(grafted, corpus, tmp_pat
 
     with pytest.raises(InputError, match="add --resume_from_checkpoint"):
         finetune(grafted, **options, output_dir=tmp_path / "cut")
-    with pytest.raises(InputError, match="another concept_blocks"):
-        finetune(grafted, **options, concept_learning_rate=0, output_dir=tmp_path / "cut", resume_from_checkpoint=True)
+    for change, name in [
+        ({"learning_rate": 1e-6}, "learning_rate"),
+        ({"train_file": corpus["test_file"]}, "training set"),
+    ]:
+        with pytest.raises(InputError, match=f"another {name}"):
+            finetune(grafted, **options | change, output_dir=tmp_path / "cut", resume_from_checkpoint=True)
     finetune(grafted, **options, output_dir=tmp_path / "cut", resume_from_checkpoint=True)
     torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"), atol=1e-6, rtol=0)
-    with pytest.raises(InputError, match="already in use"):
-        finetune(grafted, **options, output_dir=tmp_path / "cut", resume_from_checkpoint=True)
+
+
+def test_a_running_command_keeps_others_out_of_its_empty_folder(grafted, corpus, tmp_path, monkeypatch):
+    def start_another(*_):
+        finetune(grafted, **corpus, output_dir=tmp_path)
+
+    monkeypatch.setattr(Trainer, "training_step", start_another)
+    with pytest.raises(InputError, match="in use by a running command"):
+        finetune(grafted, **corpus, output_dir=tmp_path)
 
 
 @pytest.fixture
@@ -146,9 +158,10 @@ def test_training_arguments_work(grafted, corpus, tmp_path, options):
     assert last < first
 
 
-def test_a_finetuned_model_keeps_its_head_for_the_same_labels(tagger, corpus, tmp_path):
-    scores = finetune(tagger, **corpus, max_steps=1, output_dir=tmp_path)
-    assert scores["test_f1"] > 0.9
+def test_a_finetuned_model_keeps_its_head_and_its_windows_for_the_same_labels(tagger, corpus, tmp_path):
+    finetune(tagger, **corpus, max_steps=1, max_seq_length=99, output_dir=tmp_path / "first")
+    assert finetune(tmp_path / "first", **corpus, max_steps=1, output_dir=tmp_path / "second")["test_f1"] > 0.9
+    assert json.loads((tmp_path / "second" / "tokenizer_config.json").read_text())["max_seq_length"] == 99
 
 
 def test_legacy_checkpoints_graft_whole(knowledge, tmp_path):

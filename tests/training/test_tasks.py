@@ -66,12 +66,10 @@ def test_gold_tags_decode_to_the_gold_spans_but_for_the_unreachable(tiny, shared
 
 @pytest.mark.parametrize(("name", "gold", "most_unreachable"), [("chemprot", 3_458, 30), ("ddi", 979, 0)])
 def test_gold_classes_decode_to_the_gold_relations(name, gold, most_unreachable, tiny, shared_data, monkeypatch):
-    from graftbert.training.tasks.relations import _gold
-
     task, test = oracle(Relations, name, tiny, shared_data, max_seq_length=256)
     label2id, logits = task.model.config.label2id, []
     for record in test:
-        classes_of = _gold(record, task.tokenizer.argument_types)
+        classes_of = task._classes(record)
         logits += [
             torch.eye(len(label2id))[label2id[classes_of.get(pair, ["none"])[0]]] for pair in task._candidates(record)
         ]
@@ -111,7 +109,7 @@ def test_a_long_document_is_classified_by_evidence_in_any_window(bert, tmp_path,
     assert scores["test_f1" if multi_label else "test_accuracy"] > 0.9
 
 
-def test_the_direction_of_a_relation_between_like_entities_is_learnt(bert, tmp_path):
+def test_the_direction_of_a_relation_between_like_entities_is_learnt(bert, tmp_path, cli):
     def record(verb, head):
         text = f"a {verb} the"
         entities = [{"start": 0, "end": 1, "label": "X"}, {"start": len(text) - 3, "end": len(text), "label": "X"}]
@@ -132,6 +130,13 @@ def test_the_direction_of_a_relation_between_like_entities_is_learnt(bert, tmp_p
     lines = (tmp_path / "test_predictions.jsonl").read_text().splitlines()[:3]
     found = [[(r["head"], r["tail"], r["label"]) for r in json.loads(line)["relations"]] for line in lines]
     assert found == [[(0, 1, "causes")], [(1, 0, "causes")], []]
+
+    # Listing a pair tail first does not turn the answer round, and a type that the model never met is reported.
+    listed = record("is", 1) | {"pairs_listed": True}
+    strange = {"text": "a is", "entities": [{"start": 0, "end": 1, "label": "x"}]}
+    (tmp_path / "input").write_text(f"{json.dumps(listed)}\n{json.dumps(strange)}")
+    _, output, log = cli("predict", tmp_path, tmp_path / "input")
+    assert json.loads(output.splitlines()[0])["relations"][0]["head"] == 0 and "relates only X: 1" in log
 
 
 def test_evaluate_refuses_data_of_another_kind_or_with_other_labels(tagger, tmp_path):

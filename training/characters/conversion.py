@@ -6,7 +6,6 @@ import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import torch
 from filelock import FileLock
@@ -90,7 +89,6 @@ def _train_cnn(bert: Parts, character_bert: Parts, texts: list[str], steps: int)
         teacher, student = EnhancedBertModel(bert.config), EnhancedCharacterBertModel(character_bert.config)
         teacher.load_state_dict(bert.weights, strict=False)
         student.load_state_dict(character_bert.weights, strict=False)
-        _initialise(student.get_input_embeddings())
         lesson = Distillation(
             (teacher.to(device).eval(), bert.tokenizer), (student.to(device).eval(), character_bert.tokenizer)
         )
@@ -98,12 +96,3 @@ def _train_cnn(bert: Parts, character_bert: Parts, texts: list[str], steps: int)
         if texts:
             lesson.fit_states(texts, steps // 4)
     return lesson.cnn.cpu().state_dict()
-
-
-def _initialise(cnn: Any) -> None:
-    """Scaled by fan-in. BERT's constant 0.02 would leave almost no signal after so many narrow layers."""
-    for layer in (*cnn.convolutions, *cnn.highways, cnn.projection):
-        layer.reset_parameters()
-    torch.nn.init.normal_(cnn.characters.weight, std=0.2)
-    for highway in cnn.highways:
-        torch.nn.init.ones_(highway.bias[highway.in_features :])  # the gate starts by carrying its input

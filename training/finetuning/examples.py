@@ -1,12 +1,13 @@
 """Training examples, and their batches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from tqdm.auto import tqdm
+from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from graftbert.data_scripts.records import Record
 from graftbert.modeling.batches import pad
@@ -23,13 +24,30 @@ def windows_of(example: Example) -> list[Example]:
     return example.get("windows", [example])
 
 
-def length_of(example: Example) -> int:
-    return max(len(window["input_ids"]) for window in windows_of(example))
-
-
 def ids_in(examples: Sequence[Example], name: str) -> torch.Tensor:
     ids = [window[name] for example in examples for window in windows_of(example)]
     return torch.from_numpy(np.unique(np.concatenate(ids))).long()
+
+
+@dataclass
+class EpochSampler:
+    """Batches of like length, in an order that depends on the seed and the epoch alone.
+
+    The stock sampler draws from the global generator, so processes disagree, and a resumed epoch is shuffled anew.
+    """
+
+    examples: Sequence[Example]
+    batch_size: int
+    seed: int
+    epoch: Callable[[], int]
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __iter__(self) -> Iterator[int]:
+        lengths = [max(len(window["input_ids"]) for window in windows_of(example)) for example in self.examples]
+        generator = torch.Generator().manual_seed(self.seed + 1_000_003 * self.epoch())
+        return iter(get_length_grouped_indices(lengths, self.batch_size, generator=generator))
 
 
 @dataclass

@@ -1,11 +1,11 @@
 """`Trainer`, with the paper's optimiser groups, validating on whole records exactly as `evaluate` does."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from accelerate.utils import gather_object
 from transformers import Trainer, TrainingArguments
-from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import EvalLoopOutput
 
 from graftbert.data_scripts.errors import InputError
@@ -13,10 +13,13 @@ from graftbert.data_scripts.records import Record
 
 from ..checkpoints import quiet_transformers
 from ..prediction import predict_all
+from ..results import write_json
 from ..tasks.base import Example, Task
-from .examples import Collator, length_of, make_examples
+from .arguments import blamed_on_options
+from .examples import Collator, EpochSampler, make_examples
 from .optimizer import parameter_groups, unschedule
 from .options import FinetuneOptions
+from .resuming import IDENTITY_FILE, run_identity
 
 
 class TaskTrainer(Trainer):
@@ -31,14 +34,13 @@ class TaskTrainer(Trainer):
         self.task, self.options, self.validation = task, options, validation
         # The loss is a second pass over the validation set, so it is taken only when it picks the best model.
         self.wants_loss = (arguments.metric_for_best_model or "").removeprefix("eval_") == "loss"
-        super().__init__(
-            model=task.model,
-            args=arguments,
-            train_dataset=train,
-            eval_dataset=make_examples(task, validation) if self.wants_loss else [],
-            data_collator=Collator(task.tokenizer.pad_token_id, task.head == "ForTokenClassification"),
-            processing_class=task.tokenizer,
-        )
+        self.identity = run_identity(task.model.config, options, arguments, train)
+        if arguments.dataloader_drop_last and len(train) < arguments.train_batch_size * arguments.world_size:
+            raise InputError(f"--dataloader_drop_last would drop all {len(train)} examples. Lower the batch size.")
+        eval_dataset = make_examples(task, validation) if self.wants_loss else []
+        collator = Collator(task.tokenizer.pad_token_id, task.head == "ForTokenClassification")
+        with blamed_on_options():
+            super().__init__(task.model, arguments, collator, train, eval_dataset, processing_class=task.tokenizer)
 
     def predict_records(self, records: Sequence[Record]) -> list[Record]:
         """Each process predicts its share, and every process gets all the predictions, in order."""
@@ -55,13 +57,15 @@ class TaskTrainer(Trainer):
 
     def create_optimizer(self, model: Any = None) -> Any:
         if self.optimizer is None:
-            optimizer_class, settings = self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            with blamed_on_options():
+                optimizer_class, settings = self.get_optimizer_cls_and_kwargs(self.args, self.model)
             groups = parameter_groups(self.model, self.get_decay_parameter_names(self.model), self.options, self.args)
             self.optimizer_cls_and_kwargs = optimizer_class, {"params": groups, **settings}
         return super().create_optimizer(model)
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
-        scheduler = super().create_scheduler(num_training_steps, optimizer)
+        with blamed_on_options():
+            scheduler = super().create_scheduler(num_training_steps, optimizer)
         unschedule(scheduler)
         return scheduler
 
@@ -69,7 +73,8 @@ class TaskTrainer(Trainer):
         if self.args.train_sampling_strategy != "group_by_length":
             return super()._get_train_sampler(train_dataset)
         batch_size = self.args.train_batch_size * self.args.gradient_accumulation_steps
-        return LengthGroupedSampler(batch_size, lengths=[length_of(example) for example in self.train_dataset])
+        seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
+        return EpochSampler(self.train_dataset, batch_size, seed, epoch=lambda: int(self.state.epoch or 0))
 
     def _get_eval_sampler(self, eval_dataset: Any) -> None:
         return None  # in order: the stock sampler cannot measure these examples
@@ -77,16 +82,5 @@ class TaskTrainer(Trainer):
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         with quiet_transformers():
             super()._save(output_dir, state_dict)
-
-
-def choose_metric(task: Task, arguments: TrainingArguments, given: dict[str, Any]) -> None:
-    """The task's own metric picks the best model, unless the user names another that it has."""
-    name = (given.get("metric_for_best_model") or task.metric).removeprefix("eval_")
-    known = ["loss", *task.metric_names()]
-    if name not in known:
-        raise InputError(
-            f"this task has no metric {name!r} for --metric_for_best_model. Choose from: {', '.join(known)}."
-        )
-    arguments.metric_for_best_model = name
-    if given.get("greater_is_better") is None:
-        arguments.greater_is_better = name not in ("loss", "mse")
+        if output_dir and self.args.should_save:
+            write_json(Path(output_dir, IDENTITY_FILE), self.identity)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ import torch
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.formats.text import open_binary
 from graftbert.modeling import StaticEmbeddingConfig, StaticEmbeddingTokenizer
+from graftbert.modeling.characters import spell
+from graftbert.modeling.ngrams import NgramVectors
 from graftbert.modeling.word_tokenizer import SPECIAL_TOKENS
 
 from ..base_bert import Parts, word_settings
@@ -38,31 +41,46 @@ def word_tokenizer(words: Iterable[str], *, cased: bool = False) -> StaticEmbedd
     )
 
 
-def load_vectors(source: str, texts: Iterable[str]) -> Parts:
-    """The file's words, and those of `texts`. One that the file lacks starts from its n-grams, or else at random."""
+def load_vectors(source: str) -> Parts:
     path = Path(source) / MODEL_FILE if Path(source).is_dir() else Path(source)
-    known, table, fasttext = ([], np.zeros((0, RANDOM_DIM)), None) if source == RANDOM else _read(path)
-    cased = sum(word != word.lower() for word in known) > len(known) / 20
-    cut = word_tokenizer([], cased=cased)._words
-    tokenizer = word_tokenizer([*known, *dict.fromkeys(word for text in texts for word in cut(text))], cased=cased)
-    if len(tokenizer) == len(SPECIAL_TOKENS):
-        raise InputError("Random vectors need a text to take their words from. Give --corpus.")
-
+    known, table, fasttext = ([], np.zeros((0, RANDOM_DIM), np.float32), None) if source == RANDOM else _read(path)
+    tokenizer = word_tokenizer(known, cased=sum(word != word.lower() for word in known) > len(known) / 20)
     rows = {word: row for row, word in enumerate(known)}
-    vectors = (torch.randn(len(tokenizer), table.shape[1]) * (table[:10_000].std() if known else RANDOM_SCALE)).numpy()
-    vectors[tokenizer.pad_token_id] = 0
-    for word, index in tokenizer.get_vocab().items():
-        if word in rows:
-            vectors[index] = table[rows[word]]
-        elif fasttext and word not in SPECIAL_TOKENS:
-            vectors[index] = fasttext.get_vector(word)
+    words = tokenizer.convert_ids_to_tokens(range(len(SPECIAL_TOKENS), len(tokenizer)))
+    specials = RANDOM_SCALE * torch.randn(len(SPECIAL_TOKENS), table.shape[1])
+    specials[tokenizer.pad_token_id] = 0
 
-    weights = {"words.vectors": torch.from_numpy(vectors), "words.rows": torch.arange(len(vectors))}
-    config = StaticEmbeddingConfig(**word_settings(tokenizer), word_block={"rows": len(vectors), "dim": table.shape[1]})
+    config, weights = StaticEmbeddingConfig(), {}
     if fasttext:
         config.update({"num_ngram_buckets": fasttext.bucket, "min_n": fasttext.min_n, "max_n": fasttext.max_n})
         weights["ngrams.vectors"] = torch.from_numpy(fasttext.vectors_ngrams)
-    return Parts(config, weights, tokenizer)
+    return _with_table(Parts(config, weights, tokenizer), specials, torch.from_numpy(table[[rows[w] for w in words]]))
+
+
+def with_words_of(texts: Iterable[str], parts: Parts) -> Parts:
+    """Give each new word of `texts` a vector of its own: that of its n-grams, if there are any, or a random one."""
+    config, weights, old = parts
+    found = (word for text in texts for word in old._words(text))
+    tokenizer = word_tokenizer(chain(old.convert_ids_to_tokens(range(len(old))), found), cased=not old.do_lower_case)
+    tokenizer._attach(old.lexicon, old.knowledge_fingerprint)
+    if len(tokenizer) == len(SPECIAL_TOKENS):
+        raise InputError("Random vectors need a text to take their words from. Give --corpus.")
+
+    table, words = weights["words.vectors"], tokenizer.convert_ids_to_tokens(range(len(old), len(tokenizer)))
+    if config.num_ngram_buckets and words:
+        ngrams = NgramVectors(0, table.size(1), config.min_n, config.max_n)
+        ngrams.vectors = weights["ngrams.vectors"]
+        added = torch.cat([ngrams(chunk) for chunk in torch.tensor([spell(word) for word in words]).split(4096)])
+    else:
+        added = table[:10_000].std() * torch.randn(len(words), table.size(1))
+    return _with_table(Parts(config, weights, tokenizer), table, added)
+
+
+def _with_table(parts: Parts, *vectors: torch.Tensor) -> Parts:
+    table = torch.cat(vectors)
+    parts.config.update({**word_settings(parts.tokenizer), "word_block": {"rows": len(table), "dim": table.size(1)}})
+    parts.weights.update({"words.vectors": table, "words.rows": torch.arange(len(table))})
+    return parts
 
 
 def _read(path: Path) -> tuple[Sequence[str], np.ndarray, Any]:

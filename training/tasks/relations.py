@@ -22,18 +22,19 @@ class Relations(Task):
 
     @classmethod
     def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
-        types = _argument_types(train)
-        labels = {label for record in train for labels in _gold(record, types).values() for label in labels}
-        has_negatives = not all(record["pairs_listed"] for record in train) or any(
+        types, listed = _argument_types(train), all(record["pairs_listed"] for record in train)
+        labels = {label for record in train for labels in _gold(record, types, listed).values() for label in labels}
+        has_negatives = not listed or any(
             relation["label"] == NO_RELATION for record in train for relation in record["relations"]
         )
         return numbered([NO_RELATION] * has_negatives + sorted(labels))
 
     def prepare(self, train: Sequence[Record]) -> None:
         self.tokenizer.argument_types = _argument_types(train)
+        self.tokenizer.pairs_listed = all(record["pairs_listed"] for record in train)
 
     def examples(self, record: Record) -> Iterator[Example]:
-        gold, candidates = _gold(record, self.tokenizer.argument_types), self._candidates(record)
+        gold, candidates = self._classes(record), self._candidates(record)
         if missed := sum(len(labels) for pair, labels in gold.items() if pair not in candidates):
             self.notes["relations that cross sentences, and so have no candidate pair"] += missed
         label2id = self.model.config.label2id
@@ -43,6 +44,10 @@ class Relations(Task):
                     yield {**inputs, "labels": label2id[label]}
 
     def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
+        known = sorted({name for types in self.tokenizer.argument_types for name in types})
+        for label in (e["label"] for record in records if not record.get("pairs_listed") for e in record["entities"]):
+            if label not in known:
+                self.notes[f"entities of type {label} left out, since the model relates only {', '.join(known)}"] += 1
         candidates = [(row, *item) for row, record in enumerate(records) for item in self._candidates(record).items()]
         logits = self._logits([inputs for _, _, inputs in candidates], batch_size)
         predictions: list[Record] = [{"relations": []} for _ in records]
@@ -65,9 +70,12 @@ class Relations(Task):
         """Adds how many gold relations are `unreachable`: without a candidate, or a pair's second label."""
         unreachable = 0
         for record in records:
-            candidates, gold = self._candidates(record), _gold(record, self.tokenizer.argument_types)
+            candidates, gold = self._candidates(record), self._classes(record)
             unreachable += sum(len(labels) - (pair in candidates) for pair, labels in gold.items())
         return {**self.score(records, predictions), "unreachable": unreachable}
+
+    def _classes(self, record: Record) -> dict[Pair, list[str]]:
+        return _gold(record, self.tokenizer.argument_types, self.tokenizer.pairs_listed and record["pairs_listed"])
 
     def _candidates(self, record: Record) -> dict[Pair, Example]:
         listed = [(r["head"], r["tail"]) for r in record["relations"]] if record.get("pairs_listed") else None
@@ -88,11 +96,11 @@ def _argument_types(train: Sequence[Record]) -> list[list[str]]:
     return sorted([a, b] for (a, b), count in counts.items() if (count, b) >= (counts[b, a], a))
 
 
-def _gold(record: Record, argument_types: list[list[str]]) -> dict[Pair, list[str]]:
+def _gold(record: Record, argument_types: list[list[str]], as_listed: bool) -> dict[Pair, list[str]]:
     """The classes of each related pair, in the order in which the model is shown it."""
     gold = defaultdict(set)
     for relation in _positives(record):
         pair = relation["head"], relation["tail"]
-        shown = pair if record["pairs_listed"] else ordered(record["entities"], pair, argument_types)
+        shown = pair if as_listed else ordered(record["entities"], pair, argument_types)
         gold[shown].add(relation["label"] + ("" if shown == pair else REVERSED))
     return {pair: sorted(labels) for pair, labels in gold.items()}
