@@ -24,6 +24,8 @@ from .records import NO_RELATION, SPLITS, Notes, Record, TaskData, features, lab
 from .splits import read_splits
 from .tasks.locating import SPLIT_WORDS
 
+MAX_BYTES = 2 * 2**30  # of one split's files, since its records are held in memory
+
 # Options that only one or two kinds of task can use.
 KINDS_OF_OPTION = {
     "text_pair_column": ("similarity", "nli"),
@@ -73,6 +75,8 @@ def _read_split(split: str, source: Any, kind: str, options: DataOptions, notes:
 def _data_files(source: str, notes: Notes) -> list[Path]:
     """All of a folder's files, but for read-mes and licences. In a brat folder, the `.ann` files."""
     files = files_in(source)
+    if sum(file.stat().st_size for file in files) > MAX_BYTES:
+        raise InputError.at(source, None, f"is over the limit of {MAX_BYTES // 2**30} GiB a split. Use a part of it.")
     if annotations := {file for file in files if file.suffix == ".ann"}:
         unpaired = [file for file in files if file.suffix == ".txt" and file.with_suffix(".ann") not in annotations]
         notes["texts without an .ann file left out"] += len(unpaired)

@@ -89,3 +89,9 @@ def test_a_settings_file_stands_in_for_options_and_later_ones_win(cli, bert, cor
     assert status == 0 and "eval_f1" in json.loads(output)
     card = (tmp_path / "out" / "README.md").read_text()
     assert "`learning_rate` | 0.0005" in card and "`max_steps` | 2" in card
+
+
+def test_data_past_the_size_limit_is_refused_unread(cli, tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(2**31 + 1)
+    assert "over the limit of 2 GiB" in cli("data", "show", "--task", "ner", "--train_file", tmp_path / "huge.csv")[2]

@@ -1,0 +1,21 @@
+"""What was saved in each format version still opens, and gives the outputs that it gave. Never regenerate a sample."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from graftbert.training.checkpoints import load_finetuned
+
+VERSIONS = sorted((Path(__file__).parent / "stored").iterdir())
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_stored_files_open_whole(folder, cli):
+    expected = json.loads((folder / "expected.json").read_bytes())
+    mentions = cli("knowledge", "link", folder / "knowledge", expected["text"])[1].splitlines()
+    assert [line.split("\t")[3] for line in mentions] == expected["links"]
+    for name, emissions in expected["emissions"].items():
+        model, tokenizer = load_finetuned(folder / name, device="cpu")
+        found = model(**tokenizer(expected["text"], return_tensors="pt")).emissions[0, :, 1]
+        assert found.tolist() == pytest.approx(emissions, abs=1e-4)
