@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from .errors import InputError
@@ -19,7 +20,9 @@ _EXAMPLES = {
 def read_unlabelled(lines: Iterable[tuple[int, str]], name: str, kind: str, format: str | None) -> Iterator[Record]:
     """One record a line. Without a `format`, "text" or "jsonl", the first line that is not blank decides it."""
     needs = {"similarity": "pair", "nli": "pair", "relation": "relation"}.get(kind, "text")
-    blank_lines = 0
+    is_guessed, blank_lines = format is None, 0
+    if is_guessed and ".csv" in Path(name.lower()).suffixes:
+        raise InputError.at(name, None, "is a table. Give JSON Lines, or add --format text if each line is one text.")
     for number, line in lines:
         if not line.strip() and format != "text":
             blank_lines += 1
@@ -27,6 +30,9 @@ def read_unlabelled(lines: Iterable[tuple[int, str]], name: str, kind: str, form
         if format is None:
             format = "jsonl" if _OPENS_JSON.match(line) else "text"
             yield from _blanks(blank_lines if format == "text" else 0, needs)
+        if is_guessed and format == "text" and line.lstrip().startswith('{"'):
+            problem = "is JSON, but the first line was not. Remove what stands before the JSON, or add --format text."
+            raise InputError.at(name, number, problem)
         try:
             yield _from_json(line, needs) if format == "jsonl" else _from_text(line, needs)
         except ValueError as error:

@@ -70,11 +70,9 @@ def _describe(
 ) -> dict[str, Any]:
     start, end = document.span_of(words)
     entity = {"entity_group": label, "word": document.text[start:end], "start": start, "end": end, "score": score}
-    for mention in document.mentions_in(start, end):
+    # The entity is linked by itself: in `drug-induced hypotension`, the document's mention is `induced hypotension`.
+    for mention in tokenizer.link(document.text[start:end]):
         if tokenizer.lexicon is not None and 2 * (mention.end - mention.start) > end - start:
-            lexicon = tokenizer.lexicon
-            entity["concept"] = {
-                "id": lexicon.concept_id(mention.concept),
-                "name": lexicon.concept_name(mention.concept),
-            }
+            lexicon, concept = tokenizer.lexicon, mention.concept
+            entity["concept"] = {"id": lexicon.concept_id(concept), "name": lexicon.concept_name(concept)}
     return entity

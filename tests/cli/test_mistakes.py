@@ -6,6 +6,7 @@ import shutil
 import pytest
 from transformers import GPT2Config
 
+from graftbert.cli.demo_corpus import ONTOLOGY
 from graftbert.training import build_knowledge
 
 
@@ -18,7 +19,7 @@ def places(bert, grafted, tagger, knowledge, corpus, tmp_path):
     cut.write_bytes(cut.read_bytes()[:999])
     shutil.copytree(bert, tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*", "vocab*"))
     named = {"bert": bert, "grafted": grafted, "tagger": tagger, "kb": knowledge, "train": corpus["train_file"]}
-    return {**named, "tmp": tmp_path}
+    return {**named, "ontology": ONTOLOGY, "tmp": tmp_path}
 
 
 TRAIN = "finetune --model_name_or_path {bert} --task ner --train_file {train} --output_dir {tmp}/out "
@@ -55,6 +56,7 @@ TRAIN = "finetune --model_name_or_path {bert} --task ner --train_file {train} --
         ("predict {grafted} {train}", "has not been fine-tuned"),
         ("predict {tagger} {tmp}/nowhere", "nowhere does not exist"),
         ("predict {tagger} {train} --device abacus", "--device abacus"),
+        ("predict {tagger} {ontology}", "is a table"),
         ("evaluate {tagger}", "--test_file"),
         ("train", "invalid choice"),
     ],

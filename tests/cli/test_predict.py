@@ -4,6 +4,10 @@ import sys
 
 import pytest
 
+from graftbert.modeling import EnhancedBertTokenizer
+from graftbert.modeling.entities import _describe
+from graftbert.modeling.lexicon import Lexicon
+
 SENTENCE = "The patient developed heart failure after two doses of insulin."
 
 
@@ -61,6 +65,11 @@ def test_pretty_printed_json_is_not_taken_for_text(predict, document):
     assert (status, lines) == (2, []) and "one JSON document" in log
 
 
+def test_json_after_a_comment_is_not_taken_for_text(predict):
+    status, _, log = predict('// exported today\n{"text": "gout"}\n')
+    assert status == 2 and "line 2: is JSON, but the first line was not" in log
+
+
 def test_text_that_looks_like_json(predict):
     assert predict('{"a" is no JSON', "--format", "text")[1][0]["text"] == '{"a" is no JSON'
 
@@ -68,3 +77,10 @@ def test_text_that_looks_like_json(predict):
 def test_half_precision_finds_the_same_entities(predict):
     full, half = (predict(SENTENCE, "--dtype", dtype)[1][0]["entities"] for dtype in ("float32", "bfloat16"))
     assert [entity["word"] for entity in half] == [entity["word"] for entity in full] != []
+
+
+def test_an_entitys_concept_is_its_own_and_not_that_of_a_longer_mention(tagger):
+    tokenizer = EnhancedBertTokenizer.from_pretrained(tagger)
+    tokenizer.lexicon = Lexicon.build([("1", "Controlled", ["induced hypotension"]), ("2", "Low", ["hypotension"])])
+    document = tokenizer._document("drug-induced hypotension")
+    assert _describe(tokenizer, document, range(3, 4), "Disease", 1.0)["concept"] == {"id": "2", "name": "Low"}
