@@ -56,7 +56,8 @@ def test_the_default_optimiser_groups_are_the_papers(grafted, corpus, tmp_path, 
         return step(trainer, *arguments)
 
     monkeypatch.setattr(Trainer, "training_step", spy)
-    finetune(grafted, **corpus, max_steps=20, output_dir=tmp_path)
+    finetune(grafted, **corpus, max_steps=20, logging_steps=12, output_dir=tmp_path)
+    assert history(tmp_path, "learning_rate")[0] == pytest.approx(1.5e-5)
     for index, share in {0: 0, 1: 0.5, 2: 1, 11: 0.5}.items():
         assert rates[index]["bert.encoder.layer.0.output.dense.weight"] == pytest.approx((3e-5 * share, 0.1))
         assert rates[index]["bert.encoder.layer.0.output.LayerNorm.weight"] == pytest.approx((3e-5 * share, 0))

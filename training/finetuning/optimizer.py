@@ -20,7 +20,9 @@ def parameter_groups(
     injection_rate = options.injection_learning_rate
     if injection_rate is None:
         injection_rate = INJECTION_RATE_TIMES_WIDTH / model.config.hidden_size
-    groups = defaultdict(list)
+    is_transformer = model.config.model_type != STATIC
+    groups: dict[tuple[float, bool, float], list[Any]] = defaultdict(list)
+    groups[arguments.learning_rate, is_transformer, 0.0] = []  # first, since Trainer logs the first group's rate
     for name, parameter in model.named_parameters():
         owner, part, *_ = name.split(".")
         if owner != model.base_model_prefix:
@@ -30,7 +32,7 @@ def parameter_groups(
         elif part == "injections":
             rate, scheduled = injection_rate, True
         else:
-            rate, scheduled = arguments.learning_rate, model.config.model_type != STATIC
+            rate, scheduled = arguments.learning_rate, is_transformer
         if parameter.requires_grad:
             groups[rate, scheduled, arguments.weight_decay if scheduled and name in decayed else 0.0].append(parameter)
     return [
