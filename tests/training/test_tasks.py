@@ -8,6 +8,7 @@ import torch
 from datasets import Dataset
 from invented_corpora import write_corpus
 from miniature import TINY_BERT
+from transformers import Trainer
 
 from graftbert.data_scripts import InputError, load_task
 from graftbert.training import evaluate, finetune, graft
@@ -144,3 +145,10 @@ def test_evaluate_refuses_data_of_another_kind_or_with_other_labels(tagger, tmp_
         evaluate(tagger, task="biosses", data=str(write_corpus("biosses", tmp_path / "biosses")))
     with pytest.raises(InputError, match="predicts Chemical, Disease, but"):
         evaluate(tagger, task="i2b2", data=str(write_corpus("i2b2", tmp_path / "i2b2")))
+
+
+def test_relations_are_not_batched_by_length(bert, tmp_path, monkeypatch):
+    strategies = []
+    monkeypatch.setattr(Trainer, "train", lambda trainer, **_: strategies.append(trainer.args.train_sampling_strategy))
+    finetune(bert, task="ddi", data=str(write_corpus("ddi", tmp_path / "data")), output_dir=tmp_path / "out")
+    assert strategies == ["random"]

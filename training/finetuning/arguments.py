@@ -33,7 +33,8 @@ def training_arguments(given: dict[str, Any], data: TaskData, architecture: Arch
         "warmup_steps": 0.1,
         "num_train_epochs": PAPER_EPOCHS.get(data.name, 15),
         "per_device_eval_batch_size": 32,
-        "train_sampling_strategy": "group_by_length",
+        # Where an example has one label, that label goes with its length, and batches of like length stall learning.
+        "train_sampling_strategy": "group_by_length" if data.kind == "ner" else "random",
         "eval_strategy": strategy,
         "save_strategy": "epoch" if strategy == "no" else strategy,
         **({"eval_steps": interval, "save_steps": interval} if strategy == "steps" else {}),
