@@ -8,8 +8,9 @@ PACKAGES := cli data_scripts model_cards modeling training
 demo: install
 	$(BIN)/graftbert demo
 
+# The test models are too small to gain from a second thread.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest
 
 # mypy and import-linter cannot follow an editable install, so they get the package as a tree of links.
 lint: install
