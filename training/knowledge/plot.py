@@ -53,7 +53,7 @@ def plot_knowledge(
         axes.set_title(f"{source['name']}, {knowledge.record['settings']['method']}", parse_math=False)
         if projection:
             _draw(axes, projection, categories)
-    with staged(file.parent) as folder:
+    with staged(file.parent, ours=True) as folder:
         figure.savefig(folder / file.name, dpi=130)
     return file
 
