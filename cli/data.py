@@ -10,13 +10,14 @@ from graftbert.data_scripts.output import require_unused
 from graftbert.data_scripts.summary import describe
 from graftbert.training.command_line import Parser
 
+from .shared_options import add_data_options
+
 
 def main(arguments: Sequence[str]) -> None:
     parser = Parser(prog="graftbert data", description="Show a task's data, or export it as Parquet with a card.")
     parser.add_argument("action", choices=("show", "export"))
     parser.add_argument("name", nargs="?", metavar="TASK", help="short for --task")
-    for option in fields(DataOptions):
-        parser.add_argument(f"--{option.name}", help=option.metadata["help"])
+    add_data_options(parser)
     parser.add_argument("--examples", type=int, default=2, help="How many records `show` prints.")
     parser.add_argument("--output_dir", help="The folder that `export` writes.")
     parsed = parser.parse(arguments)

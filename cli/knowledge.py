@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
+from graftbert.data_scripts.options import DataOptions
 from graftbert.training.command_line import Parser, switch
 from graftbert.training.knowledge.options import METHOD_DEFAULTS, BuildOptions
+
+from .shared_options import add_data_options
 
 
 def build(parser: Parser, arguments: Sequence[str]) -> None:
@@ -32,12 +35,9 @@ def build(parser: Parser, arguments: Sequence[str]) -> None:
 
 def link(parser: Parser, arguments: Sequence[str]) -> None:
     """show the mentions in a text, or how much of a task's gold entities the linker covers"""
-    from graftbert.data_scripts.options import DataOptions
-
     parser.add_argument("knowledge", metavar="KB")
     parser.add_argument("text", nargs="?", help="prints start, end, words, id and name for each mention")
-    for option in fields(DataOptions):
-        parser.add_argument(f"--{option.name}", help=option.metadata["help"])
+    add_data_options(parser)
     options = vars(parser.parse(arguments))
     path, text = options.pop("knowledge"), options.pop("text")
     if (text is not None) == any(options.values()):

@@ -10,7 +10,7 @@ from graftbert.data_scripts.formats.text import read_lines, read_standard_input
 from graftbert.data_scripts.unlabelled import read_unlabelled
 from graftbert.training.command_line import Parser
 
-from .model_options import add_model_options
+from .shared_options import add_model_options
 
 
 def main(arguments: Sequence[str]) -> None:

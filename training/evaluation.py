@@ -15,6 +15,7 @@ from .metrics import Scores
 from .prediction import predict_all
 from .results import log_notes, log_scores, with_prefix, write_json, write_predictions
 from .tasks import TASK_KINDS
+from .tasks.relations import REVERSED
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def _check_labels(model: Source, config: Any, records: list[Record]) -> set[str]
         raise InputError(f"{model} gives a text one label, but the test data gives some texts several.")
     gold = {label for record in records for label in labels_of(record)} - {NO_RELATION}
     is_tagger = config.task_kind == "ner"
-    known = {label[2:] if is_tagger else label.removesuffix(" (reversed)") for label in config.label2id} - {""}
+    known = {label[2:] if is_tagger else label.removesuffix(REVERSED) for label in config.label2id} - {""}
     if gold and not gold & known:
         raise InputError(
             f"{model} predicts {', '.join(sorted(known))}, but the test data has {', '.join(sorted(gold)[:20])}."

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file, save_file
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import Concept
@@ -63,7 +63,7 @@ class KnowledgeBase:
         header = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **self.record}
         with staged(output_dir, last=RECORD_FILE) as folder:
             self.lexicon.save(folder / LEXICON_FILE)
-            (folder / VECTORS_FILE).write_bytes(save(tensors))  # `save_file` would let only its owner read it
+            save_file(tensors, folder / VECTORS_FILE)
             with (folder / CONCEPTS_FILE).open("w", encoding="utf-8", newline="\n") as lines:
                 lines.writelines(_concept_line(concept) for concept in concepts)
             (folder / RECORD_FILE).write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")

@@ -68,7 +68,7 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
         "terms": lexicon.num_terms,
         "skipped": dict(+skipped),
     }
-    KnowledgeBase(lexicon, blocks, record).save(require_unused(folder), concepts)
+    KnowledgeBase(lexicon, blocks, record).save(folder, concepts)
     return folder
 
 

@@ -1,8 +1,17 @@
-"""The options of the commands that run a fine-tuned model."""
+"""The options that several commands share."""
 
 from argparse import ArgumentTypeError
+from collections.abc import Collection
+from dataclasses import fields
 
+from graftbert.data_scripts.options import DataOptions
 from graftbert.training.command_line import Parser
+
+
+def add_data_options(parser: Parser, *, without: Collection[str] = ()) -> None:
+    for option in fields(DataOptions):
+        if option.name not in without:
+            parser.add_argument(f"--{option.name}", help=option.metadata["help"])
 
 
 def add_model_options(parser: Parser) -> None:
