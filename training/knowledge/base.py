@@ -3,13 +3,13 @@
 knowledge.json       the format version, the fingerprint, the sources and the settings
 vectors.safetensors  `blocks.N.vectors` and `blocks.N.rows` for the N-th source
 lexicon.safetensors  each concept's id, name and terms, and the linker's index of them
-concepts.jsonl       a line a concept, in the lexicon's order: its id, categories, branches and heading
+concepts.jsonl       a line a concept, in the lexicon's order: its id, categories, branches, heading and parents
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +55,9 @@ class KnowledgeBase:
             digest.update(np.ascontiguousarray(block.vectors, "<f4").data)
         return digest.hexdigest()
 
-    def save(self, output_dir: str | os.PathLike[str], concepts: Iterable[Concept]) -> None:
+    def save(
+        self, output_dir: str | os.PathLike[str], concepts: Iterable[Concept], parents: Mapping[str, list[str]]
+    ) -> None:
         """Write the folder. `concepts` are those that the lexicon was built from, in the same order."""
         tensors: dict[str, np.ndarray] = {}
         for number, block in enumerate(self.blocks):
@@ -65,7 +67,7 @@ class KnowledgeBase:
             self.lexicon.save(folder / LEXICON_FILE)
             save_file(tensors, folder / VECTORS_FILE)
             with (folder / CONCEPTS_FILE).open("w", encoding="utf-8", newline="\n") as lines:
-                lines.writelines(_concept_line(concept) for concept in concepts)
+                lines.writelines(_concept_line(concept, parents.get(concept.id, [])) for concept in concepts)
             (folder / RECORD_FILE).write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
@@ -115,7 +117,10 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 def read_concepts(folder: Path, count: int) -> list[dict[str, Any]]:
-    """The `id`, `categories`, `branches` and `stands_under` of each of the lexicon's `count` concepts, in order."""
+    """The `id`, `categories`, `branches` and `stands_under` of each of the lexicon's `count` concepts, in order.
+
+    The ids of its `parents` are there too, unless the knowledge base is older than that key.
+    """
     try:
         concepts = [json.loads(line) for line in (folder / CONCEPTS_FILE).read_bytes().splitlines()]
     except (OSError, ValueError) as error:
@@ -125,9 +130,9 @@ def read_concepts(folder: Path, count: int) -> list[dict[str, Any]]:
     return concepts
 
 
-def _concept_line(concept: Concept) -> str:
+def _concept_line(concept: Concept, parents: list[str]) -> str:
     fields = {name: getattr(concept, name) for name in ("id", "categories", "branches", "stands_under")}
-    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"
+    return json.dumps(fields | {"parents": parents}, ensure_ascii=False, separators=(",", ":")) + "\n"
 
 
 def _damaged(path: Path, cause: object) -> InputError:

@@ -1,7 +1,7 @@
 """`graftbert knowledge build`: from ontologies to a knowledge base."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.ontologies import ALL_RELATIONS, Concept, Ontology, read_ontologies
+from graftbert.data_scripts.ontologies import ALL_RELATIONS, IS_A, Concept, Ontology, read_ontologies
 from graftbert.data_scripts.output import require_unused
 from graftbert.modeling.lexicon import Lexicon
 
@@ -68,8 +68,17 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
         "terms": lexicon.num_terms,
         "skipped": dict(+skipped),
     }
-    KnowledgeBase(lexicon, blocks, record).save(folder, concepts)
+    KnowledgeBase(lexicon, blocks, record).save(folder, concepts, _parents(ontologies))
     return folder
+
+
+def _parents(ontologies: Sequence[Ontology]) -> dict[str, list[str]]:
+    parents = defaultdict(set)
+    for ontology in ontologies:
+        for child, relation, parent in ontology.triples:
+            if relation == IS_A:
+                parents[child].add(parent)
+    return {child: sorted(ids) for child, ids in parents.items()}
 
 
 def _describe(ontology: Ontology, block: VectorBlock, concepts: Sequence[Concept]) -> dict[str, Any]:
