@@ -1,5 +1,6 @@
 """Find the mentions of a lexicon's concepts in a text."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -46,3 +47,8 @@ def link(lexicon: Lexicon, text: str) -> list[Mention]:
             free_from = first + int(lengths[first])
             mentions.append(Mention(words[first].start(), words[free_from - 1].end(), int(concepts[first])))
     return mentions
+
+
+def link_all(lexicon: Lexicon, texts: Iterable[str]) -> list[list[Mention]]:
+    """What `link` gives for each text."""
+    return [link(lexicon, text) for text in texts]
