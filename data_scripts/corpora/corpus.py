@@ -2,14 +2,19 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 
+from ..downloads import digest_of, file_digest
 from ..errors import InputError
 from ..formats.archives import files_in
 from ..formats.text import read_lines
 from ..formats.xml import iter_elements, root_tag
+from .options import CorpusOptions
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -22,7 +27,9 @@ _XML_RECORDS = {"article": "article", "pmc-articleset": "article", "PubmedArticl
 class Corpus:
     """Files, folders and archives, read anew on each pass. A wrong path or format is refused at once."""
 
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, options: CorpusOptions | None = None) -> None:
+        self.options = options or CorpusOptions()
+        self.skipped: Counter[str] = Counter()
         self.files: list[Path] = []
         for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
             if not (files := files_in(path)):
@@ -36,12 +43,22 @@ class Corpus:
                     "is not read as a corpus. Give plain text, JSON Lines, PubMed XML or JATS, and only those.",
                 )
 
+    @property
+    def sources(self) -> list[dict[str, Any]]:
+        return [{"name": "the user's own text", "licence": "unknown", "restricted": False, "public": False}]
+
+    def digest(self) -> str:
+        return digest_of([str(asdict(self.options)), *map(file_digest, self.files)])
+
     def __iter__(self) -> Iterator[str]:
+        return (paragraph for document in self.documents() for paragraph in document.split("\n"))
+
+    def documents(self) -> Iterator[str]:
         is_empty = True
         for file in self.files:
-            for paragraph in filter(str.strip, _paragraphs(file)):
+            if document := "\n".join(filter(str.strip, _paragraphs(file))):
                 is_empty = False
-                yield paragraph
+                yield document
         if is_empty:
             raise InputError.at(self.files[0], None, "the corpus holds no text. Check --corpus.")
 
