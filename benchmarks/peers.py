@@ -1,0 +1,39 @@
+"""The libraries that the benchmarks compare with, installed on first use under build/peers, at peers.txt's versions."""
+
+import hashlib
+import importlib
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from types import ModuleType
+
+PINS = Path(__file__).resolve().with_name("peers.txt")
+# Other pins, or another Python, get another folder.
+HOME = PINS.parents[1] / "build" / "peers" / hashlib.sha256(PINS.read_bytes() + sys.version.encode()).hexdigest()[:12]
+
+
+def python_with(distribution: str) -> Path:
+    """The interpreter of an environment that holds a peer and its dependencies, which may clash with ours."""
+    folder = HOME / f"{distribution}-environment"
+    python = folder / "bin" / "python"
+    if not (folder / ".installed").exists():
+        venv.create(folder, clear=True, symlinks=True, with_pip=True)
+        _install(python, distribution, folder)
+    return python
+
+
+def import_alone(distribution: str, module: str) -> ModuleType:
+    """Import a peer into this process without its dependencies, as in `import_alone("pytorch-crf", "torchcrf")`."""
+    folder = HOME / distribution
+    if not (folder / ".installed").exists():
+        _install(Path(sys.executable), distribution, folder, "--no-deps", "--upgrade", "--target", str(folder))
+    sys.path.insert(0, str(folder))
+    return importlib.import_module(module)
+
+
+def _install(python: Path, distribution: str, folder: Path, *options: str) -> None:
+    print(f"installing {distribution} in {folder}", file=sys.stderr)
+    command = [python, "-m", "pip", "install", "--quiet", "--constraint", PINS, *options, distribution]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+    (folder / ".installed").touch()
