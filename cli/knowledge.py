@@ -1,4 +1,4 @@
-"""`graftbert knowledge build`, `link` and `plot`."""
+"""`graftbert knowledge build`, `link`, `plot` and `attach`."""
 
 import sys
 from argparse import RawDescriptionHelpFormatter
@@ -11,6 +11,8 @@ from graftbert.training.command_line import Parser, switch
 from graftbert.training.knowledge.options import METHOD_DEFAULTS, BuildOptions
 
 from .shared_options import add_data_options
+
+KB_HELP = "a knowledge base's folder, or its repo on the Hub"
 
 
 def build(parser: Parser, arguments: Sequence[str]) -> None:
@@ -35,7 +37,7 @@ def build(parser: Parser, arguments: Sequence[str]) -> None:
 
 def link(parser: Parser, arguments: Sequence[str]) -> None:
     """show the mentions in a text, or how much of a task's gold entities the linker covers"""
-    parser.add_argument("knowledge", metavar="KB")
+    parser.add_argument("knowledge", metavar="KB", help=KB_HELP)
     parser.add_argument("text", nargs="?", help="prints start, end, words, id and name for each mention")
     add_data_options(parser)
     options = vars(parser.parse(arguments))
@@ -58,23 +60,36 @@ def link(parser: Parser, arguments: Sequence[str]) -> None:
 
 def plot(parser: Parser, arguments: Sequence[str]) -> None:
     """draw a PCA of the concept vectors, coloured by category"""
-    parser.add_argument("path", metavar="KB")
+    parser.add_argument("path", metavar="KB", help=KB_HELP)
     parser.add_argument("--output", required=True, metavar="FILE", help="a .png, .svg or .pdf file")
     parser.add_argument("--categories", nargs="+", help="up to eight (default: each source's four largest)")
     options = vars(parser.parse(arguments))
 
+    from graftbert.training.knowledge.base import locate_knowledge
     from graftbert.training.knowledge.plot import plot_knowledge
 
-    print(plot_knowledge(**options))
+    print(plot_knowledge(locate_knowledge(options.pop("path")), **options))
 
 
-ACTIONS = {action.__name__: action for action in (build, link, plot)}
+def attach(parser: Parser, arguments: Sequence[str]) -> None:
+    """give a model that was published with --without_knowledge its knowledge base again"""
+    parser.add_argument("model", metavar="MODEL", help="a model's folder, or its repo on the Hub")
+    parser.add_argument("knowledge", metavar="KB", help=KB_HELP)
+    parser.add_argument("--output_dir", required=True, metavar="OUT", help="a new or empty folder")
+    options = vars(parser.parse(arguments))
+
+    from graftbert.training.publishing.withholding import attach_knowledge
+
+    print(attach_knowledge(**options))
+
+
+ACTIONS = {action.__name__: action for action in (build, link, plot, attach)}
 
 
 def main(arguments: Sequence[str]) -> None:
     parser = Parser(
         prog="graftbert knowledge",
-        epilog="actions:\n" + "\n".join(f"  {name:<7}{action.__doc__}" for name, action in ACTIONS.items()),
+        epilog="actions:\n" + "\n".join(f"  {name:<8}{action.__doc__}" for name, action in ACTIONS.items()),
         formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("action", choices=ACTIONS, metavar="ACTION", help="see `graftbert knowledge ACTION --help`")

@@ -15,6 +15,7 @@ COMMANDS = {
     "evaluate": "score a fine-tuned model",
     "predict": "run a fine-tuned model on text",
     "fasttext": "train word vectors for the static architectures",
+    "push": "upload a model or a knowledge base to the Hugging Face Hub",
     "data": "show or export a task's data",
 }
 

@@ -1,12 +1,26 @@
-"""Write a checkpoint's README.md from its config and its scores."""
+"""The README.md of a checkpoint or of a knowledge base, and the changes that publishing makes to it."""
 
+import json
+import re
 from pathlib import Path
 from typing import Any
 
+from .licences import checkpoint_objections, is_restricted, knowledge_objections, word_sources
+from .metadata import checkpoint_metadata, dataset_name, is_transductive, measured_scores
+
+CARD_FILE = "README.md"
 TEMPLATES = Path(__file__).parent / "templates"
+PLACEHOLDER = "THIS_FOLDER_OR_REPO"
+_SNIPPET_SOURCE = re.compile(r'^checkpoint = "[^"\n]*"', re.MULTILINE)
+_NOTICE = re.compile(r"<!-- knowledge withheld -->.*?<!-- end -->\s*", re.DOTALL)
 
 
-def write_card(
+def write_card(folder: Path, config: dict[str, Any], **about: Any) -> None:
+    """Write the card into a checkpoint's folder. The keyword arguments are those of `checkpoint_card`."""
+    (folder / CARD_FILE).write_text(checkpoint_card(folder, config, **about), encoding="utf-8", newline="\n")
+
+
+def checkpoint_card(
     folder: Path,
     config: dict[str, Any],
     *,
@@ -14,26 +28,76 @@ def write_card(
     data: dict[str, Any] | None = None,
     scores: dict[str, Any] | None = None,
     settings: dict[str, Any] | None = None,
-) -> None:
-    from huggingface_hub import ModelCard, ModelCardData
+) -> str:
+    """The card of the checkpoint in `folder`, from the template of its family.
 
-    kind = config["task_kind"]
-    pipeline_tag = {None: "feature-extraction", "ner": "token-classification"}.get(kind, "text-classification")
-    metadata = ModelCardData(
-        library_name="transformers",
-        base_model=config["base_model"],
-        pipeline_tag=pipeline_tag,
-        tags=["graftbert", architecture],
-    )
-    card = ModelCard.from_template(
-        metadata,
-        template_path=str(TEMPLATES / "checkpoint.md"),
+    Args:
+        data: The `name`, `licence`, `restricted` and `metric` of what it was last trained on, and any `citation`.
+        scores: As in `eval_results.json` and `test_results.json`.
+        settings: The training options to report.
+    """
+    measured = measured_scores(data, scores or {})
+    tokenizer = json.loads((folder / "tokenizer_config.json").read_bytes())
+    return _render(
+        config["model_type"],
+        checkpoint_metadata(config, architecture, data, measured),
         architecture=architecture,
         config=config,
-        pipeline_tag=pipeline_tag,
-        sources=(config["knowledge"] or {}).get("sources", []),
+        checkpoint=PLACEHOLDER,
+        tokenizer=tokenizer,
+        knowledge=config.get("knowledge"),
+        word_sources=word_sources(config),
+        objections=checkpoint_objections(config),
+        transductive=is_transductive(config),
         data=data,
-        scores=scores or {},
+        dataset=dataset_name(data) if data else None,
+        scores=measured,
+        definition=(scores or {}).get("eval_definition"),
         settings=settings or {},
     )
-    card.save(folder / "README.md")
+
+
+def knowledge_card(record: dict[str, Any], repo_id: str) -> str:
+    from huggingface_hub import ModelCardData
+
+    metadata = ModelCardData(library_name="graftbert", tags=["graftbert", "knowledge-base", "knowledge-graph"])
+    return _render("knowledge-base", metadata, knowledge=record, repo=repo_id, objections=knowledge_objections(record))
+
+
+def addressed(card: str, repo_id: str, *, withheld: bool) -> str:
+    """The card with the repo's id in its snippet, or with the step that must come first. A user's edits stay."""
+    card = local(card)
+    if not withheld:
+        return card.replace(PLACEHOLDER, repo_id)
+    notice = _template("withheld").render(repo=repo_id) + "\n"
+    heading = re.search(r"^## ", card, re.MULTILINE)
+    start = heading.start() if heading else len(card)
+    return card[:start] + notice + card[start:].replace(PLACEHOLDER, "attached")
+
+
+def local(card: str) -> str:
+    """The card as it was before it was addressed to a repo."""
+    return _SNIPPET_SOURCE.sub(f'checkpoint = "{PLACEHOLDER}"', _NOTICE.sub("", card))
+
+
+def _render(template: str, metadata: Any, **values: Any) -> str:
+    from huggingface_hub import ModelCard
+
+    text = _template(template).render(pipeline_tag=metadata.pipeline_tag, **values)
+    return ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n" + re.sub(r"\n{3,}", "\n\n", text).strip() + "\n").content
+
+
+def _template(name: str) -> Any:
+    from jinja2 import Environment, FileSystemLoader
+
+    environment = Environment(loader=FileSystemLoader(TEMPLATES), trim_blocks=True, keep_trailing_newline=True)
+    environment.tests["restricted"] = is_restricted
+    environment.filters["cell"] = _cell
+    environment.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
+    return environment.get_template(f"{name}.md")
+
+
+def _cell(value: Any) -> str:
+    """A value as the text of one cell of a Markdown table."""
+    text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return " ".join(text.split()).replace("|", r"\|").replace("<", "&lt;")

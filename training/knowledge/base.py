@@ -9,6 +9,7 @@ concepts.jsonl       a line a concept, in the lexicon's order: its id, categorie
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +29,9 @@ FORMAT_VERSION = 1
 RECORD_FILE = "knowledge.json"
 VECTORS_FILE = "vectors.safetensors"
 CONCEPTS_FILE = "concepts.jsonl"
+KNOWLEDGE_FILES = (RECORD_FILE, VECTORS_FILE, LEXICON_FILE, CONCEPTS_FILE)
 MEAN_ROW = 1
+_REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,7 @@ class KnowledgeBase:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "KnowledgeBase":
-        folder = Path(path).expanduser()
+        folder = locate_knowledge(path)
         record = read_record(folder)
         del record["format_version"]
         try:
@@ -94,6 +97,26 @@ class KnowledgeBase:
         if knowledge.fingerprint != fingerprint:
             raise _damaged(folder, f"its concepts and vectors do not have the fingerprint in {RECORD_FILE}")
         return knowledge
+
+
+def locate_knowledge(path: str | os.PathLike[str]) -> Path:
+    """The folder of a knowledge base. `OWNER/NAME` is fetched from the Hub, unless it is a path that exists."""
+    folder = Path(path).expanduser()
+    if folder.exists() or not _REPO_ID.fullmatch(repo_id := os.fspath(path)):
+        return folder
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import HTTPError, RemoteEntryNotFoundError
+
+    try:
+        hf_hub_download(repo_id, RECORD_FILE)  # first, so that nothing is fetched of a model's repo
+        return Path(snapshot_download(repo_id, allow_patterns=list(KNOWLEDGE_FILES)))
+    except RemoteEntryNotFoundError as error:
+        raise InputError(f"the repo {repo_id} is not a knowledge base: it holds no {RECORD_FILE}.") from error
+    except (HTTPError, OSError, ValueError) as error:
+        raise InputError(
+            f"{repo_id} does not exist here, and no such knowledge base could be fetched from the Hugging Face Hub. "
+            "Check the name, the network and, for a private repo, `hf auth login`."
+        ) from error
 
 
 def read_record(folder: Path) -> dict[str, Any]:

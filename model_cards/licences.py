@@ -1,0 +1,59 @@
+"""Why a checkpoint or a knowledge base may not be made public, as far as its own record tells."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+# A table or an OBO file that was exported from one of these states no licence, but its name often gives it away.
+_LICENSED_ONTOLOGY = re.compile(r"snomed|(?<![a-z])(umls|sct2|mrconso)", re.IGNORECASE)
+_OWN_TEXT = {"name": "the user's own text", "licence": "unknown", "restricted": False, "public": False}
+
+
+class Objection(NamedTuple):
+    reason: str  # completes "It ..."
+    withholding_helps: bool = False
+
+
+def is_restricted(source: Mapping[str, Any]) -> bool:
+    """Whether one source of a knowledge base may not be passed on."""
+    return bool(source["restricted"] or _LICENSED_ONTOLOGY.search(" ".join([source["name"], *source.get("files", [])])))
+
+
+def word_sources(config: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The texts whose words a checkpoint contains. A static model that does not say has those of its training data."""
+    if config.get("word_sources") is None:
+        return [_OWN_TEXT] if config["model_type"] == "static-embedding" else []
+    return config["word_sources"]
+
+
+def knowledge_objections(record: Mapping[str, Any]) -> list[Objection]:
+    return [Objection(f"holds the terms, ids and vectors of {name}") for name in _restricted_sources(record)]
+
+
+def checkpoint_objections(config: Mapping[str, Any]) -> list[Objection]:
+    knowledge = {} if config.get("knowledge_withheld") else config.get("knowledge") or {}
+    if config["injection"] == "none":  # a vocabulary graph with an ontology's edges
+        found = [Objection(f"holds graph edges drawn from {name}") for name in _restricted_sources(knowledge)]
+    else:
+        found = [Objection(reason, withholding_helps=True) for reason, _ in knowledge_objections(knowledge)]
+    for text in word_sources(config):
+        if text["restricted"]:
+            found.append(Objection(f"holds a list of words from {_with_licence(text)}"))
+        elif not text["public"]:
+            found.append(Objection("holds a list of words from private text, which may include people's names"))
+    for data in config.get("training_data") or []:
+        if data["restricted"]:
+            found.append(Objection(f"was trained on {_with_licence(data)}, and weights can give training text away"))
+    return list(dict.fromkeys(found))
+
+
+def _restricted_sources(record: Mapping[str, Any]) -> list[str]:
+    return [
+        _with_licence(source) if source["restricted"] else f"{source['name']} (UMLS or SNOMED CT, by its name)"
+        for source in record.get("sources", [])
+        if is_restricted(source)
+    ]
+
+
+def _with_licence(source: Mapping[str, Any]) -> str:
+    return f"{source['name']} ({source['licence']})"

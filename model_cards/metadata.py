@@ -1,0 +1,78 @@
+"""A card's YAML header, which the Hub indexes and validates."""
+
+import math
+import re
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from huggingface_hub import ModelCardData
+
+_SPLITS = {"eval": "validation", "test": "test"}
+_PRETRAINING_METRICS = ("mlm_loss", "mlm_accuracy", "nsp_accuracy")
+_OWN_DATA = ("ner", "relation", "classification", "similarity", "nli")  # a user's files are named by their kind
+_HUB_NAME = re.compile(r"([\w-]+/)?[\w.-]+", re.ASCII)
+
+
+class Score(NamedTuple):
+    split: str
+    metric: str
+    value: float
+
+
+def measured_scores(data: dict[str, Any] | None, scores: dict[str, Any]) -> list[Score]:
+    """The task's own metric on each split that was scored. One that is undefined, as a correlation can be, is none."""
+    if data is None:
+        return []
+    metrics = _PRETRAINING_METRICS if data["metric"] in _PRETRAINING_METRICS else (data["metric"],)
+    found = [(split, name, scores.get(f"{prefix}_{name}")) for prefix, split in _SPLITS.items() for name in metrics]
+    return [Score(split, name, float(v)) for split, name, v in found if v is not None and math.isfinite(v)]
+
+
+def dataset_name(data: dict[str, Any]) -> str:
+    return f"custom {data['name']} data" if data["name"] in _OWN_DATA else data["name"]
+
+
+def is_transductive(config: dict[str, Any]) -> bool:
+    return bool((config.get("vocabulary_graph") or {}).get("transductive"))
+
+
+def checkpoint_metadata(
+    config: dict[str, Any], architecture: str, data: dict[str, Any] | None, scores: list[Score]
+) -> "ModelCardData":
+    from huggingface_hub import EvalResult, ModelCardData
+
+    task = _pipeline_tag(config)
+    named = [entry for entry in config.get("training_data") or [] if entry["public"] or entry["restricted"]]
+    if data and (data.get("public") or data["restricted"]):
+        named.append(data)
+    datasets = list(dict.fromkeys(entry["name"] for entry in named if _HUB_NAME.fullmatch(entry["name"])))
+    results = [
+        EvalResult(
+            task_type=task,
+            dataset_type=data["name"] if data["name"] in datasets else "custom",
+            dataset_name=dataset_name(data),
+            dataset_split=split,
+            metric_type=metric,
+            metric_name=f"{metric} (transductive)" if is_transductive(config) else metric,
+            metric_value=round(value, 4),
+        )
+        for split, metric, value in scores
+        if data
+    ]
+    return ModelCardData(
+        library_name="transformers",
+        pipeline_tag=task,
+        tags=["graftbert", architecture, *(["transductive"] if is_transductive(config) else [])],
+        base_model=config.get("base_model"),
+        datasets=datasets or None,
+        metrics=list(dict.fromkeys(score.metric for score in scores)) or None,
+        model_name=f"{architecture} for {dataset_name(data)}" if data and results else None,
+        eval_results=results or None,
+    )
+
+
+def _pipeline_tag(config: dict[str, Any]) -> str:
+    if kind := config.get("task_kind"):
+        return "token-classification" if kind == "ner" else "text-classification"
+    fills_masks = any(name.endswith(("ForPreTraining", "ForMaskedLM")) for name in config.get("architectures") or [])
+    return "fill-mask" if fills_masks else "feature-extraction"

@@ -1,0 +1,112 @@
+"""The one list of what may leave the machine. A file that it does not name is never sent."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from transformers.dynamic_module_utils import get_relative_import_files
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.model_cards.card import CARD_FILE, checkpoint_card
+from graftbert.modeling.lexicon import LEXICON_FILE
+
+from .. import architectures
+from ..checkpoints import read_settings
+from ..knowledge.base import KNOWLEDGE_FILES
+
+CONFIG_FILE, TOKENIZER_CONFIG_FILE = "config.json", "tokenizer_config.json"
+WEIGHTS_FILE, WEIGHTS_INDEX_FILE = "model.safetensors", "model.safetensors.index.json"
+_SETTINGS_FILES = (CONFIG_FILE, TOKENIZER_CONFIG_FILE, "tokenizer.json")
+_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
+_SHIPPED_CODE = [Path(__file__).parents[2] / package for package in ("modeling", "pipelines")]
+
+Files = dict[str, Path | bytes]  # by their name in the repo
+
+
+def read_config(source: str) -> dict[str, Any]:
+    config = read_settings(source)
+    if not architectures.of(config):
+        raise InputError(f"{source} was not made by GraftBERT. Give the --output_dir of graft, pretrain or finetune.")
+    return config
+
+
+def checkpoint_files(folder: Path, config: dict[str, Any]) -> Files:
+    """The card, the settings, the weights, the lexicon, and the code that the settings name. All must be there."""
+    names = [*_SETTINGS_FILES, *_weight_files(folder)]
+    if config["injection"] != "none" and not config.get("knowledge_withheld"):
+        names.append(LEXICON_FILE)
+    for name in names:
+        _require_whole(folder / name)
+    return {
+        CARD_FILE: _card(folder, config).encode(),
+        **{name: folder / name for name in names + _code(folder, config)},
+    }
+
+
+def is_weights(name: str) -> bool:
+    return bool(_WEIGHTS.fullmatch(name))
+
+
+def is_ours(name: str) -> bool:
+    """Whether a repo's file is of a kind that we send, and so is ours to remove once it is out of date."""
+    if name.endswith(".py"):
+        return name in {file.name for folder in _SHIPPED_CODE for file in folder.glob("[!_]*.py")}
+    return is_weights(name) or name in (*_SETTINGS_FILES, *KNOWLEDGE_FILES)
+
+
+def content(file: Path | bytes) -> bytes:
+    return file if isinstance(file, bytes) else file.read_bytes()
+
+
+def _weight_files(folder: Path) -> list[str]:
+    if (folder / WEIGHTS_FILE).exists() or not (folder / WEIGHTS_INDEX_FILE).exists():
+        return [WEIGHTS_FILE]
+    _require_whole(folder / WEIGHTS_INDEX_FILE)
+    shards = json.loads((folder / WEIGHTS_INDEX_FILE).read_bytes())["weight_map"].values()
+    return [WEIGHTS_INDEX_FILE, *sorted(filter(is_weights, set(shards)))]
+
+
+def _code(folder: Path, config: dict[str, Any]) -> list[str]:
+    tokenizer = json.loads((folder / TOKENIZER_CONFIG_FILE).read_bytes())
+    classes = [
+        *config.get("auto_map", {}).values(),
+        *filter(None, tokenizer.get("auto_map", {}).get("AutoTokenizer", [])),
+        *(pipeline["impl"] for pipeline in (config.get("custom_pipelines") or {}).values()),
+    ]
+    entries = {folder / f"{name.partition('.')[0]}.py" for name in classes}
+    try:
+        imported = {Path(file) for entry in entries for file in get_relative_import_files(entry)}
+    except FileNotFoundError as error:
+        raise _damaged(Path(error.filename), "missing") from error
+    return sorted({file.name for file in entries | imported})
+
+
+def _card(folder: Path, config: dict[str, Any]) -> str:
+    """The folder's own card. Trainer's checkpoints have none, and get one without scores."""
+    if not (folder / CARD_FILE).exists():
+        architecture = architectures.of(config)
+        return checkpoint_card(folder, config, architecture=architecture.name if architecture else "")
+    try:
+        return (folder / CARD_FILE).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError.at(folder / CARD_FILE, None, "is not UTF-8, which the Hub needs. Save it as UTF-8.") from error
+
+
+def _require_whole(file: Path) -> None:
+    if not file.is_file():
+        raise _damaged(file, "missing")
+    try:
+        if file.suffix == ".json":
+            json.loads(file.read_bytes())
+        else:
+            safe_open(file, framework="numpy")  # checks the file's length against its header
+    except (ValueError, SafetensorError) as error:
+        raise _damaged(file, "damaged") from error
+
+
+def _damaged(file: Path, state: str) -> InputError:
+    return InputError.at(
+        file, None, f"is {state}. Copy the checkpoint again, or save both the model and its tokenizer."
+    )

@@ -1,0 +1,194 @@
+"""What `graftbert push` and `--push_to_hub` share: the licence guard, and one commit of the allowed files."""
+
+import logging
+import os
+import re
+import shlex
+import tempfile
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from tqdm import tqdm
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.model_cards.card import CARD_FILE, addressed, knowledge_card
+from graftbert.model_cards.licences import Objection, checkpoint_objections, knowledge_objections
+from graftbert.modeling.lexicon import LEXICON_FILE
+
+from ..checkpoints import Source
+from ..knowledge.base import KNOWLEDGE_FILES, RECORD_FILE, KnowledgeBase, read_concepts, read_record
+from .contents import CONFIG_FILE, Files, checkpoint_files, content, is_ours, read_config
+from .guard import guard
+from .repository import Repository
+from .withholding import require_separable, withhold
+
+logger = logging.getLogger(__name__)
+
+_TRAINER_CHECKPOINT = re.compile(r"checkpoint-\d+")
+
+
+@dataclass(kw_only=True)
+class HubOptions:
+    without_knowledge: bool = field(
+        default=False,
+        metadata={"help": "Publish the weights alone; a licence holder runs `graftbert knowledge attach`."},
+    )
+    override_licence_guard: bool = field(
+        default=False,
+        metadata={"help": "Publish restricted content in a public repo, because you have the right to."},
+    )
+
+
+@dataclass(kw_only=True)
+class HubUpload(HubOptions):
+    repo_id: str
+    private: bool | None = None  # None makes a new repo private, and accepts an existing one as it is
+    token: str | None = field(default=None, repr=False)
+    revision: str | None = None
+    every_save: bool = False
+
+    @classmethod
+    def from_options(cls, given: dict[str, Any], output_dir: Source) -> Self | None:
+        """Take the Hub's options out of `given`, so that Trainer neither uploads nor pickles the token."""
+        ours = [option.name for option in fields(HubOptions)]
+        names = [name for name in given if name in ("push_to_hub", *ours) or name.startswith("hub_")]
+        options = {name: given.pop(name) for name in names}
+        if not options.pop("push_to_hub", False):
+            if unused := [f"--{name}" for name, value in options.items() if value]:
+                logger.warning("Without --push_to_hub, nothing is uploaded, and %s has no use.", " or ".join(unused))
+            return None
+        strategy = options.get("hub_strategy") or "end"
+        if strategy not in ("end", "every_save"):
+            raise InputError("--hub_strategy is `end` or `every_save`: optimiser states are never uploaded.")
+        return cls(
+            repo_id=options.get("hub_model_id") or Path(output_dir).expanduser().resolve().name,
+            private=options.get("hub_private_repo"),
+            token=options.get("hub_token"),
+            revision=options.get("hub_revision"),
+            every_save=strategy == "every_save",
+            **{name: bool(options.get(name)) for name in ours},
+        )
+
+    def check(self, config: dict[str, Any]) -> None:
+        """Before training, fail in every way that can be known then. This creates the repo."""
+        self._open(self._repository(), self._objections(config), marker=CONFIG_FILE)
+
+    def send(self, folder: Source) -> None:
+        """Upload the output of training. If one of Trainer's checkpoints cannot be sent, training goes on."""
+        if os.environ.get("RANK", "0") != "0":
+            return
+        try:
+            logger.info("Published %s", self.publish(Path(folder)))
+        except InputError as error:
+            if not (self.every_save and _TRAINER_CHECKPOINT.fullmatch(Path(folder).name)):
+                raise InputError(f"{error}\nThe model is saved. To upload it, run: {self._command(folder)}") from error
+            logger.warning("%s\nTraining goes on, and the next save will be sent.", error)
+
+    def publish(self, folder: Path, *, dry_run: bool = False) -> str:
+        """Send a checkpoint or a knowledge base, and return the repo's address."""
+        if not (folder / RECORD_FILE).is_file() and not (folder / CONFIG_FILE).is_file():
+            problem = f"holds neither a {CONFIG_FILE} nor a {RECORD_FILE}" if folder.exists() else "does not exist"
+            raise InputError(f"{folder} {problem}. Give the folder of a model or of a knowledge base.")
+        repository = self._repository()
+        with tempfile.TemporaryDirectory() as scratch:
+            if (folder / CONFIG_FILE).is_file():
+                kind, marker = "model", CONFIG_FILE
+                files, objections = self._checkpoint(folder, repository.id, Path(scratch))
+            else:
+                kind, marker = "knowledge base", RECORD_FILE
+                files, objections = self._knowledge_base(folder, repository.id)
+            private, present = self._open(repository, objections, marker=marker, dry_run=dry_run)
+            stale = [name for name in present if name not in files and is_ours(name)]
+            verb = "Would send" if dry_run else "Sending"
+            logger.info("%s to %s (%s):", verb, repository.id, "private" if private else "PUBLIC")
+            _show(files, stale, folder)
+            if not dry_run:
+                repository.commit(files, stale, f"Upload the {kind} with GraftBERT")
+        return repository.url
+
+    def _checkpoint(self, folder: Path, repo_id: str, scratch: Path) -> tuple[Files, list[Objection]]:
+        config = read_config(str(folder))
+        objections, files = self._objections(config), checkpoint_files(folder, config)
+        if self.without_knowledge and not config.get("knowledge_withheld"):
+            files = withhold(files, config, scratch)
+        withheld = self.without_knowledge or bool(config.get("knowledge_withheld"))
+        files[CARD_FILE] = addressed(content(files[CARD_FILE]).decode(), repo_id, withheld=withheld).encode()
+        return files, objections
+
+    def _knowledge_base(self, folder: Path, repo_id: str) -> tuple[Files, list[Objection]]:
+        if self.without_knowledge:
+            raise InputError(f"{folder} is a knowledge base, and --without_knowledge is for a model. Leave it out.")
+        read_concepts(folder, len(KnowledgeBase.load(folder).lexicon))  # refuses a damaged one
+        record = read_record(folder)
+        card = knowledge_card(record, repo_id).encode()
+        return {CARD_FILE: card, **{name: folder / name for name in KNOWLEDGE_FILES}}, knowledge_objections(record)
+
+    def _objections(self, config: dict[str, Any]) -> list[Objection]:
+        if not self.without_knowledge:
+            return checkpoint_objections(config)
+        require_separable(config)
+        return [objection for objection in checkpoint_objections(config) if not objection.withholding_helps]
+
+    def _repository(self) -> Repository:
+        return Repository(self.repo_id, token=self.token, revision=self.revision)
+
+    def _open(
+        self, repository: Repository, objections: list[Objection], *, marker: str, dry_run: bool = False
+    ) -> tuple[bool, list[str]]:
+        """Whether the repo is private, and its files, once the guard has let the upload through."""
+        exists = (private := repository.is_private()) is not None
+        if private is None:
+            private = self.private is not False
+        if not dry_run and (private or not objections or self.override_licence_guard):  # else create nothing
+            repository.open(private=private)
+            exists, private = True, bool(repository.is_private())  # an organisation may have its own rule
+        guard(repository.id, objections, private=private, wanted=self.private, override=self.override_licence_guard)
+        present = repository.files() if exists else []
+        if marker not in present and {CONFIG_FILE, RECORD_FILE}.intersection(present):
+            held = "a model" if CONFIG_FILE in present else "a knowledge base"
+            raise InputError(f"{repository.id} holds {held}, which this would replace. Choose another repo.")
+        return private, present
+
+    def _command(self, folder: Source) -> str:
+        flags = [f"--{option.name}" for option in fields(HubOptions) if getattr(self, option.name)]
+        flags += ["--revision", self.revision] if self.revision else []
+        return shlex.join(["graftbert", "push", os.fspath(folder), self.repo_id, *flags])
+
+
+def push(
+    path: Source,
+    repo_id: str,
+    *,
+    private: bool | None = None,
+    without_knowledge: bool = False,
+    override_licence_guard: bool = False,
+    revision: str | None = None,
+    token: str | None = None,
+    dry_run: bool = False,
+) -> str:
+    """Upload a checkpoint or a knowledge base, and return the repo's address. A new repo is private by default."""
+    upload = HubUpload(
+        repo_id=repo_id,
+        private=private,
+        token=token,
+        revision=revision,
+        without_knowledge=without_knowledge,
+        override_licence_guard=override_licence_guard,
+    )
+    return upload.publish(Path(path).expanduser(), dry_run=dry_run)
+
+
+def _show(files: Files, stale: list[str], folder: Path) -> None:
+    for name, file in sorted(files.items(), key=lambda item: (item[0].endswith(".py"), item[0])):
+        size = len(file) if isinstance(file, bytes) else file.stat().st_size
+        logger.info("  %7s  %s", tqdm.format_sizeof(size, "B"), name)
+    if kept := sorted(path.name for path in folder.iterdir() if path.name not in files):
+        logger.info("Not sent: %s", ", ".join(kept))
+    if stale:
+        logger.info("Removed from the repo, as out of date: %s", ", ".join(stale))
+    if LEXICON_FILE in stale:
+        logger.warning(
+            "The repo's history keeps the earlier lexicon and concept vectors, for anyone who can read the repo. "
+            "If they are restricted, do not make it public: push to a new repo."
+        )
