@@ -77,3 +77,12 @@ def tagger(grafted, corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tagger")
     finetune(grafted, **corpus, num_train_epochs=3, learning_rate=3e-3, injection_learning_rate=1e-2, output_dir=folder)
     return folder
+
+
+@pytest.fixture
+def hub(tmp_path_factory):
+    """An empty Hub on loopback, and the only host that the test can reach."""
+    from loopback_hub import serving
+
+    with serving(tmp_path_factory.mktemp("hf_home")) as server:
+        yield server
