@@ -1,100 +1,89 @@
-"""Stream the paragraphs of `--corpus`: plain text, JSON Lines, PubMed XML or PMC's JATS."""
+"""`--corpus`: any mix of files, folders, archives and datasets, streamed as documents."""
 
-import json
+import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from pathlib import Path
+from functools import reduce
 from typing import Any
-from xml.etree.ElementTree import Element
 
-from ..downloads import digest_of, file_digest
+from ..downloads import digest_of
 from ..errors import InputError
-from ..formats.archives import files_in
-from ..formats.text import read_lines
-from ..formats.xml import iter_elements, root_tag
+from .named import DatasetSource, is_dataset
 from .options import CorpusOptions
+from .origins import Origin
+from .paragraphs import documents_of
+from .sources import FileSource
+from .tally import Tally
+
+logger = logging.getLogger(__name__)
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_NOT_PROSE = {".csv", ".tsv", ".parquet", ".pdf", ".html", ".docx", ".xlsx"}
-_PARAGRAPH_TAGS = {"p", "ArticleTitle", "AbstractText"}
-_FLOATS = {"table-wrap", "fig", "disp-formula", "ref-list", "front-stub", "journal-meta", "permissions", "back"}
-_XML_RECORDS = {"article": "article", "pmc-articleset": "article", "PubmedArticleSet": "Article"}
+# Raise it whenever the same files give other documents, so that what was cached from them is made again.
+READER_VERSION = 1
 
 
 class Corpus:
-    """Files, folders and archives, read anew on each pass. A wrong path or format is refused at once."""
+    """Read anew on each pass, in constant memory. A wrong path, or a named file in a wrong format, is refused at once.
+
+    Attributes:
+        skipped: How many lines, rows and files the last pass left out, by reason.
+    """
 
     def __init__(self, paths: Paths, options: CorpusOptions | None = None) -> None:
         self.options = options or CorpusOptions()
         self.skipped: Counter[str] = Counter()
-        self.files: list[Path] = []
-        for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-            if not (files := files_in(path)):
-                raise InputError.at(path, None, "holds no file. Give --corpus a file of text, or a folder of them.")
-            self.files += files
-        for file in self.files:
-            if _suffix(file) in _NOT_PROSE:
-                raise InputError.at(
-                    file,
-                    None,
-                    "is not read as a corpus. Give plain text, JSON Lines, PubMed XML or JATS, and only those.",
-                )
-
-    @property
-    def sources(self) -> list[dict[str, Any]]:
-        return [{"name": "the user's own text", "licence": "unknown", "restricted": False, "public": False}]
-
-    def digest(self) -> str:
-        return digest_of([str(asdict(self.options)), *map(file_digest, self.files)])
+        self._paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        if not self._paths or not all(map(os.fspath, self._paths)):
+            raise InputError("--corpus needs a path: a file of text, or a folder of them.")
+        self._sources = [
+            DatasetSource(path, self.options) if is_dataset(path) else FileSource(path, self.options)
+            for path in self._paths
+        ]
+        self._origins: dict[Origin, None] | None = None
+        self._is_logged = False
 
     def __iter__(self) -> Iterator[str]:
+        """Paragraphs."""
         return (paragraph for document in self.documents() for paragraph in document.split("\n"))
 
     def documents(self) -> Iterator[str]:
-        is_empty = True
-        for file in self.files:
-            if document := "\n".join(filter(str.strip, _paragraphs(file))):
-                is_empty = False
-                yield document
-        if is_empty:
-            raise InputError.at(self.files[0], None, "the corpus holds no text. Check --corpus.")
+        """Documents, their paragraphs joined by `\\n`. None is blank, and none exceeds `MAX_DOCUMENT_LENGTH`."""
+        tally = Tally(quiet=self._is_logged)
+        self.skipped = tally.skipped
+        origins: dict[Origin, None] = {}
+        documents = words = 0
+        for path, source in zip(self._paths, self._sources, strict=True):
+            documents_before = documents
+            for origin, paragraphs in source.parts(tally):
+                origins[origin] = None
+                for document in documents_of(paragraphs, tally):
+                    documents += 1
+                    words += document.count(" ") + document.count("\n") + 1
+                    yield document
+            if documents == documents_before and len(self._sources) > 1:
+                tally.skip("paths without text", InputError.at(path, None, "holds no text."))
+        if not documents:
+            advice = f"The first thing skipped was {tally.first_fault}" if tally.first_fault else "Check --corpus."
+            raise InputError.at(self._paths[0], None, f"the corpus holds no text. {advice}")
+        self._origins = origins
+        if not self._is_logged:
+            self._is_logged = True
+            logger.info("Corpus: %s documents, %s words.", f"{documents:,}", f"{words:,}")
+            tally.log()
 
+    @property
+    def sources(self) -> list[dict[str, Any]]:
+        """A `name`, `licence`, `restricted` and `public` for each kind of text. Before a pass, it opens each file."""
+        if self._origins is None:
+            parts = (part for source in self._sources for part in source.parts(Tally(quiet=True)))
+            self._origins = dict.fromkeys(origin for origin, _ in parts)
+        return [asdict(origin) for origin in self._origins]
 
-def _suffix(file: Path) -> str:
-    return next((s for s in map(str.lower, reversed(file.suffixes)) if s not in (".gz", ".bz2", ".xz")), "")
-
-
-def _paragraphs(file: Path) -> Iterable[str]:
-    opening = next((line.lstrip() for _, line in read_lines(file) if line.strip()), "")
-    if _suffix(file) in (".xml", ".nxml") or opening.startswith("<?xml"):
-        if (root := root_tag(file)) not in _XML_RECORDS:
-            raise InputError.at(file, None, f"is XML with the root <{root}>, which is neither PubMed's nor JATS.")
-        return (text for record in iter_elements(file, _XML_RECORDS[root]) for text in _prose(record))
-    if _suffix(file) in (".jsonl", ".json") or opening.startswith('{"'):
-        return (_text_field(file, number, line) for number, line in read_lines(file) if line.strip())
-    return (line for _, line in read_lines(file))
-
-
-def _text_field(file: Path, number: int, line: str) -> str:
-    try:
-        text = {name.lower(): value for name, value in json.loads(line).items()}["text"]
-        return text.encode().decode()
-    except (ValueError, KeyError, AttributeError) as error:
-        raise InputError.at(file, number, 'expected one JSON object a line, as in {"text": "…"}.') from error
-
-
-def _prose(element: Element) -> Iterator[str]:
-    if element.tag in _PARAGRAPH_TAGS:
-        yield " ".join(_inline(element).split())
-    elif element.tag not in _FLOATS:
-        for child in element:
-            yield from _prose(child)
-
-
-def _inline(element: Element) -> str:
-    """A paragraph's text through its markup, without the tables and figures that it nests."""
-    parts = ((" " if child.tag in _FLOATS else _inline(child)) + (child.tail or "") for child in element)
-    return (" " if element.tag == "p" else "") + (element.text or "") + "".join(parts)
+    def digest(self) -> str:
+        """A cache key, of the content and the options. Where the files lie does not count."""
+        fingerprints = (fingerprint for source in self._sources for fingerprint in source.fingerprints())
+        settings = digest_of([str(READER_VERSION), str(self.options)])
+        return reduce(lambda digest, fingerprint: digest_of([digest, fingerprint]), fingerprints, settings)

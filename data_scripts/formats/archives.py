@@ -21,7 +21,15 @@ MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_FILES = 200_000
 MAX_DEPTH = 3
 
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+ARCHIVE_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    gzip.BadGzipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    RuntimeError,
+)
 
 
 def is_archive(path: Path) -> bool:
@@ -55,23 +63,32 @@ def files_in(path: str | os.PathLike[str]) -> list[Path]:
     if path.exists() and not path.is_dir() and not is_archive(path):
         return [path]
     files: list[Path] = []
-    visited = set()
-    for folder, folders, names in os.walk(unpacked(path), followlinks=True, onerror=_raise):
-        visited.add(Path(folder).resolve())
-        folders[:] = sorted(n for n in folders if not _is_hidden(n) and Path(folder, n).resolve() not in visited)
-        for file in (Path(folder, name) for name in sorted(names) if not _is_hidden(name)):
-            files += files_in(file) if is_archive(file) else [file]
+    for file in files_below(unpacked(path)):
+        files += files_in(file) if is_archive(file) else [file]
         if len(files) > MAX_FILES:
             raise InputError.at(path, None, f"holds more than {MAX_FILES:,} files. Point at the data's own folder.")
     return files
+
+
+def files_below(root: Path) -> Iterator[Path]:
+    """Stream a folder's files in a fixed order, without opening archives."""
+    visited = set()
+    for folder, folders, names in os.walk(root, followlinks=True, onerror=_raise):
+        visited.add(Path(folder).resolve())
+        folders[:] = sorted(n for n in folders if not is_hidden(n) and Path(folder, n).resolve() not in visited)
+        yield from (Path(folder, name) for name in sorted(names) if not is_hidden(name))
 
 
 def _raise(error: OSError) -> None:
     raise error
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
+
+
+def is_link(entry: zipfile.ZipInfo) -> bool:
+    return stat.S_ISLNK(entry.external_attr >> 16)
 
 
 class _Unpacker:
@@ -91,9 +108,9 @@ class _Unpacker:
                 if parts.anchor or ".." in parts.parts:
                     raise self._refusal(f"holds {name!r}, which would be written outside its folder")
                 self._count(size)
-                if not any(map(_is_hidden, parts.parts)):
+                if not any(map(is_hidden, parts.parts)):
                     self._write(stream, folder.joinpath(*parts.parts), depth)
-        except (*_DAMAGE, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
+        except (*ARCHIVE_DAMAGE, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
             raise InputError.at(
                 self.outermost, None, f"is not a whole, unencrypted zip or tar archive ({str(error).splitlines()[0]})."
             ) from error
@@ -104,7 +121,7 @@ class _Unpacker:
             with zipfile.ZipFile(archive) as zipped:
                 self._check(sum(entry.file_size for entry in zipped.infolist()), len(zipped.infolist()))
                 for entry in zipped.infolist():
-                    if stat.S_ISLNK(entry.external_attr >> 16):
+                    if is_link(entry):
                         raise self._refusal(f"holds {entry.filename!r}, which is not a plain file")
                     if not entry.filename.endswith(("/", "\\")):
                         with zipped.open(entry) as stream:

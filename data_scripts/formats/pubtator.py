@@ -1,7 +1,8 @@
 """PubTator: `ID|t|title` and `ID|a|abstract`, then a tab-separated line for each mention and each relation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
@@ -13,9 +14,16 @@ from .text import read_lines
 PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 
 
+@dataclass
+class Citation(Document):
+    """The text is the title, a space and the abstract."""
+
+    title_length: int = 0
+
+
 def read_pubtator(path: Path, kind: str, notes: Notes) -> Iterator[Record]:
     seen: dict[str, Record] = {}
-    for document in _documents(path):
+    for document in citations(read_lines(path), path):
         if kind == "relation":
             document.links = link_mentions(document, document.links, notes)
         record = document.record(kind, notes)
@@ -26,19 +34,19 @@ def read_pubtator(path: Path, kind: str, notes: Notes) -> Iterator[Record]:
             yield record
 
 
-def _documents(path: Path) -> Iterator[Document]:
+def citations(lines: Iterable[tuple[int, str]], path: Path | str) -> Iterator[Citation]:
     document = None
-    for number, line in read_lines(path):
+    for number, line in lines:
         if not line.strip():
             continue
         if passage := PASSAGE.fullmatch(line):
             identifier, part, text = passage[1].strip(), passage[2], passage[3].rstrip()
             if part == "a" and document and document.id == identifier:
-                document.text += f" {text}"
+                document.text += f" {text}" if text else ""
                 continue
             if document:
                 yield document
-            document = Document(path, identifier, text)
+            document = Citation(path, identifier, text, title_length=len(text))
             continue
         cells = [cell.strip() for cell in line.rstrip().split("\t")]
         if document is None or len(cells) < 4:

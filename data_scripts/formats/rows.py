@@ -1,6 +1,5 @@
 """Rows under named columns, whether they come from CSV, TSV, JSON, Parquet or a `Dataset`."""
 
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from .detection import format_of
+from .json_lines import as_object, parse_json, parse_object
 from .tables import normalise, read_table
 from .text import read_lines, read_text
 
@@ -75,23 +75,6 @@ def _json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """An object a line, or one array of objects, whose items are numbered in place of lines."""
     first = next(line.strip() for _, line in read_lines(path) if line.strip())
     if first.startswith("["):
-        items = list(enumerate(_parsed(read_text(path), path, 1), 1))
-    else:
-        items = [(number, _parsed(line, path, number)) for number, line in read_lines(path) if line.strip()]
-    for number, item in items:
-        if not isinstance(item, dict):
-            raise InputError.at(path, number, f'expected an object such as {{"text": ...}}, not {str(item)[:40]!r}.')
-        yield number, item
-
-
-def _parsed(text: str, path: Path, line: int) -> Any:
-    try:
-        value = json.loads(text)
-        if "\\ud" in text.lower():  # half a surrogate pair parses, but cannot be stored
-            json.dumps(value, ensure_ascii=False).encode()
-    except json.JSONDecodeError as error:
-        problem = f"not valid JSON ({error.msg}, at column {error.colno}). Write one whole object a line."
-        raise InputError.at(path, line + error.lineno - 1, problem) from error
-    except (ValueError, RecursionError) as error:
-        raise InputError.at(path, line, f"the JSON cannot be read ({error}).") from error
-    return value
+        items = enumerate(parse_json(read_text(path), path, 1), 1)
+        return ((number, as_object(item, path, number)) for number, item in items)
+    return ((number, parse_object(line, path, number)) for number, line in read_lines(path) if line.strip())

@@ -5,19 +5,21 @@ import logging
 import math
 import re
 from collections import Counter, deque
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 
 from ..errors import InputError
-from .text import lines_with_ends, read_lines
+from .text import lines_with_ends
 
 logger = logging.getLogger(__name__)
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 SAMPLE_LINES = 50
 MAX_CELL_LENGTH = 50_000_000
+
+LineReader = Callable[[str | PathLike[str]], Iterator[str]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Table:
     Attributes:
         columns: The header's names as `normalise` spells them; empty if there is no header.
         header_line: The header's line, or 0.
+        read: What turns the file into lines with their ends.
     """
 
     path: str | PathLike[str]
@@ -34,6 +37,7 @@ class Table:
     width: int
     columns: tuple[str, ...] = ()
     header_line: int = 0
+    read: LineReader = lines_with_ends
 
     @property
     def has_header(self) -> bool:
@@ -71,7 +75,7 @@ class Table:
     def _records(self) -> Iterator[tuple[int, list[str], bool]]:
         """Each record's first line, its cells, and whether a line end follows it."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-        source = islice(enumerate(lines_with_ends(self.path), 1), self.header_line, None)
+        source = islice(enumerate(self.read(self.path), 1), self.header_line, None)
         given_back: deque[tuple[int, str]] = deque()
         taken: list[tuple[int, str]] = []
 
@@ -110,9 +114,12 @@ def normalise(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
-def read_table(path: str | PathLike[str], *, known_columns: Collection[str]) -> Table:
+def read_table(
+    path: str | PathLike[str], *, known_columns: Collection[str], read: LineReader = lines_with_ends
+) -> Table:
     """Find the delimiter and the header, which is the row near the top that names most of `known_columns`."""
-    sample = list(islice(((number, line) for number, line in read_lines(path) if line.strip()), SAMPLE_LINES))
+    filled_lines = ((number, line.rstrip("\r\n")) for number, line in enumerate(read(path), 1) if line.strip())
+    sample = list(islice(filled_lines, SAMPLE_LINES))
     if not sample:
         raise InputError.at(path, 1, "the file is empty.")
     known = set(map(normalise, known_columns)) - {""}
@@ -130,7 +137,7 @@ def read_table(path: str | PathLike[str], *, known_columns: Collection[str]) -> 
             widest_above = max(widest_above, filled)
     if titles := sum(number < best.header_line for number, _ in sample):
         logger.info("%s: the header is on line %d; lines of text skipped above it: %d.", path, best.header_line, titles)
-    return best
+    return replace(best, read=read)
 
 
 def _without_header(path: str | PathLike[str], lines: Sequence[str]) -> Table:

@@ -53,7 +53,7 @@ def open_binary(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     except OSError as error:
         raise InputError.at(path, None, f"cannot be read: {error.strerror}. Check the path.") from error
     size = Path(path).expanduser().stat().st_size
-    file.progress = tqdm(desc=Path(path).name, total=size, unit="B", unit_scale=True, delay=3, mininterval=1)
+    file.progress = tqdm(desc=Path(str(path)).name, total=size, unit="B", unit_scale=True, delay=3, mininterval=1)
     with file.progress, io.BufferedReader(file, 1 << 16) as stream:
         opener = next((opener for magic, opener in DECOMPRESSORS.items() if re.match(magic, stream.peek())), None)
         if opener is None:
@@ -107,7 +107,7 @@ def _decoded(stream: BinaryIO, path: str | PathLike[str]) -> Iterator[str]:
     number = 0
     seen: set[str] = set()
     try:
-        encoding = _encoding(stream.peek(512)[:512])  # type: ignore[attr-defined]
+        encoding = encoding_of(stream.peek(512)[:512])  # type: ignore[attr-defined]
         errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
         text = io.TextIOWrapper(stream, encoding, errors, newline="")
         while line := text.readline(MAX_LINE_LENGTH):
@@ -123,7 +123,7 @@ def _decoded(stream: BinaryIO, path: str | PathLike[str]) -> Iterator[str]:
         raise damage_error(path, number + 1, error) from error
 
 
-def _encoding(head: bytes) -> str:
+def encoding_of(head: bytes) -> str:
     if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return "utf-32"
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

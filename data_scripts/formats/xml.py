@@ -35,18 +35,22 @@ def root_tag(path: str | PathLike[str]) -> str:
 def iter_elements(path: str | PathLike[str], tags: str | Collection[str]) -> Iterator[Element]:
     """Stream the elements with these tags, each one whole. Memory holds only those that the caller keeps."""
     wanted = {tags} if isinstance(tags, str) else set(tags)
-    # Entities can be declared only before the root. Past that check, the much faster C parser is safe.
-    keep_tree = root_tag(path) in wanted
+    events = iter_events(path)
+    _, root = next(events)
+    for event, element in events:
+        if element.tag in wanted and event == "end":
+            yield element
+            if root.tag not in wanted:
+                root.clear()
+
+
+def iter_events(path: str | PathLike[str]) -> Iterator[tuple[str, Element]]:
+    """Stream the `start` and the `end` of each element. The caller frees what it has read."""
+    root_tag(path)  # entities can be declared only before the root; past this check, the much faster C parser is safe
     parser = XMLParser()
     parser.entity.update(entitydefs)  # names such as &nbsp;, which the unread DTD would define
     with open_binary(path) as stream, _explained(path):
-        events = iterparse(stream, ("start", "end"), parser)
-        _, root = next(events)
-        for event, element in events:
-            if element.tag in wanted and event == "end":
-                yield element
-                if not keep_tree:
-                    root.clear()
+        yield from iterparse(stream, ("start", "end"), parser)
 
 
 @contextmanager

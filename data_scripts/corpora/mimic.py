@@ -1,0 +1,38 @@
+"""MIMIC's note tables: told by their columns, and cleaned of what de-identification left behind."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..formats.row_streams import Row
+from .origins import MIMIC_III, MIMIC_IV, Origin
+from .paragraphs import unwrapped
+from .tally import Tally
+
+_BRACKETED = re.compile(r"\[\*\*([^\[\]]{0,200}?)\*\*\]")
+_BLANKED = re.compile(r"_{3,}")
+_SHIFTED_DATE = re.compile(r"\d+([-/]\d+)+|\d{4}")
+
+
+def mimic_origin(row: Row) -> Origin | None:
+    """An extract that keeps only some of the columns is MIMIC too: `hadm_id` is its own coinage."""
+    if {"note_id", "subject_id"} <= row.keys() and row.keys() & {"hadm_id", "note_seq"}:
+        return MIMIC_IV
+    if "hadm_id" in row or {"subject_id", "iserror"} <= row.keys():
+        return MIMIC_III
+    return None
+
+
+def is_marked_as_error(row: Row) -> bool:
+    return str(row.get("iserror")).lower() in ("1", "1.0", "true")
+
+
+def note_paragraphs(lines: Iterable[str], tally: Tally) -> Iterator[str]:
+    """Lines are joined first, while they still have the lengths at which they were wrapped."""
+    note = _BRACKETED.sub(lambda placeholder: placeholder[0].replace("\n", " "), "\n".join(lines))
+    for paragraph in unwrapped(note.split("\n")):
+        dated = _BRACKETED.sub(lambda found: found[1] if _SHIFTED_DATE.fullmatch(found[1]) else "___", paragraph)
+        cleaned, count = _BLANKED.subn(" ", dated)
+        if count:
+            tally.changed["de-identification placeholders removed"] += count
+        if any(map(str.isalnum, cleaned)):
+            yield cleaned

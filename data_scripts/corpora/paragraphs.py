@@ -1,0 +1,67 @@
+"""Every reader gives a stream of paragraphs, with `END` after each document. Here they are joined and cut to size."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from .tally import Tally
+
+END = ""
+MAX_DOCUMENT_LENGTH = 200_000
+NARROWEST_PAGE = 50
+
+_OPENS_ITEM = re.compile(r"\d{1,2}[.)]\s|[-*•#]|[A-Z][\w /&'-]{0,40}:(\s|$)")
+
+
+def documents_of(paragraphs: Iterable[str], tally: Tally) -> Iterator[str]:
+    """Paragraphs joined by `\\n`, with single spaces. A document past the limit comes in several parts."""
+    held: list[str] = []
+    length = 0
+    for paragraph in paragraphs:
+        for piece in _pieces(" ".join(paragraph.split())):
+            if held and length + len(piece) > MAX_DOCUMENT_LENGTH:
+                tally.changed[f"cuts that keep a document within {MAX_DOCUMENT_LENGTH:,} characters"] += 1
+                yield "\n".join(held)
+                held, length = [], 0
+            held.append(piece)
+            length += len(piece) + 1
+        if paragraph == END and held:
+            yield "\n".join(held)
+            held, length = [], 0
+    if held:
+        yield "\n".join(held)
+
+
+def _pieces(paragraph: str) -> Iterator[str]:
+    start = 0
+    while start < len(paragraph):
+        piece = paragraph[start : start + MAX_DOCUMENT_LENGTH]
+        if start + len(piece) < len(paragraph):
+            piece = piece[: last_break(piece)]
+        start += len(piece)
+        if piece := piece.strip():
+            yield piece
+
+
+def last_break(text: str) -> int:
+    """Where to cut off the start of a longer text: after a sentence, or else a word, of its second half."""
+    half = len(text) // 2
+    return text.rfind(". ", half) + 1 or text.rfind(" ", half) + 1 or len(text)
+
+
+def unwrapped(lines: Iterable[str]) -> Iterator[str]:
+    """Join each line to the one before, if that was too full for its first word and it opens no item or heading."""
+    held: list[str] = []
+    length = 0
+    for line in lines:
+        text = line.strip()
+        continues = held and text and len(held[-1]) + len(text.split(maxsplit=1)[0]) >= NARROWEST_PAGE
+        if held and (not continues or _OPENS_ITEM.match(text) or length > MAX_DOCUMENT_LENGTH):
+            yield " ".join(held)
+            held, length = [], 0
+        if text:
+            held.append(line.rstrip())
+            length += len(line)
+        else:
+            yield line
+    if held:
+        yield " ".join(held)
