@@ -74,6 +74,27 @@ def test_text_that_looks_like_json(predict):
     assert predict('{"a" is no JSON', "--format", "text")[1][0]["text"] == '{"a" is no JSON'
 
 
+def test_a_folder_of_notes_becomes_a_page(cli, tagger, tmp_path):
+    (tmp_path / "ward 3.txt").write_text(f"<script>\n{SENTENCE}")
+    assert cli("predict", tagger, tmp_path, "--output", tmp_path / "new" / "page.html")[:2] == (0, "")
+    page = (tmp_path / "new" / "page.html").read_text()
+    assert all(part in page for part in ("ward 3<", "&lt;script&gt;", ">insulin</mark>", "insulin (C6-01)"))
+
+
+def test_pubtator_is_piped_in_and_out(cli, tagger, monkeypatch):
+    passages = f"9|t|Of insulin.\n9|a|{SENTENCE}\n"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(passages.encode()))))
+    output = cli("predict", tagger, "--output-format", "pubtator")[1]
+    assert output.startswith(passages) and "9\t34\t47\theart failure\tDisease\tD1-05\n" in output
+
+
+def test_a_failed_run_leaves_the_earlier_output_whole(predict, tmp_path):
+    assert predict("id,text\n007,gout\n", "--output", tmp_path / "out.jsonl")[0] == 0
+    assert predict("id,text\n008,gout\n9,a,b\n", "--output", tmp_path / "out.jsonl")[0] == 2
+    assert json.loads((tmp_path / "out.jsonl").read_text())["id"] == "007"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["input", "out.jsonl"]
+
+
 def test_half_precision_finds_the_same_entities(predict):
     full, half = (predict(SENTENCE, "--dtype", dtype)[1][0]["entities"] for dtype in ("float32", "bfloat16"))
     assert [entity["word"] for entity in half] == [entity["word"] for entity in full] != []

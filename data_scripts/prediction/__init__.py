@@ -1,0 +1,1 @@
+"""What `graftbert predict` reads and writes."""

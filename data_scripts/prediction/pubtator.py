@@ -1,0 +1,53 @@
+"""Write entities and relations as PubTator."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from ..records import Record
+
+# One space for one character, so that offsets hold.
+_LINE_BREAKING = re.compile("[\0\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
+
+
+def pubtator_documents(results: Iterable[tuple[Record, Record]]) -> Iterator[str]:
+    """Takes each input with its result. One without an id goes by its number, from 1."""
+    for number, (record, result) in enumerate(results, 1):
+        name = _cell(result.get("id", number)).replace("|", "_")
+        text, cut = _LINE_BREAKING.sub(" ", result["text"]), _title_length(record)
+        lines = [f"{name}|t|{text[:cut]}", f"{name}|a|{text[cut + 1 :]}"]
+        entities, relations = result["entities"], result.get("relations", [])
+
+        # PubTator relates concepts, so an argument that has none gets an id of its own within the document.
+        arguments = {relation[role] for relation in relations for role in ("head", "tail")}
+        ids = [_concepts(e) or [f"mention:{i + 1}" if i in arguments else "-1"] for i, e in enumerate(entities)]
+        for entity, concepts in zip(entities, ids, strict=True):
+            start, end, label = entity["start"], entity["end"], _cell(entity.get("label") or entity["entity_group"])
+            lines.append(f"{name}\t{start}\t{end}\t{text[start:end]}\t{label}\t{'|'.join(concepts)}")
+        lines += dict.fromkeys(
+            f"{name}\t{_relation_type(relation['label'])}\t{head}\t{tail}"
+            for relation in relations
+            for head, tail in product(ids[relation["head"]], ids[relation["tail"]])
+        )
+        yield "\n".join(lines) + "\n\n"
+
+
+def _title_length(record: Record) -> int:
+    """As in a PubTator input, or else the first line. White space follows it, which the reader puts back as a space."""
+    return record.get("title_length", len(record["text"].partition("\n")[0].rstrip()))
+
+
+def _concepts(entity: Record) -> list[str]:
+    """A model's entity has one `concept`; one read from PubTator has a list of `concepts`."""
+    concept, concepts = entity.get("concept"), entity.get("concepts")
+    found = [concept["id"]] if isinstance(concept, dict) and "id" in concept else concepts
+    return [re.sub("[|,;]", "_", _cell(one)) for one in found] if isinstance(found, list) else []
+
+
+def _relation_type(label: str) -> str:
+    """A number in this place would be read as a mention's offset."""
+    return f"relation:{_cell(label)}" if _cell(label).lstrip("-").isdecimal() else _cell(label)
+
+
+def _cell(value: object) -> str:
+    return _LINE_BREAKING.sub(" ", str(value)).strip() or "_"
