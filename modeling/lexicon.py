@@ -12,6 +12,7 @@ import hashlib
 import json
 import zlib
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from os import PathLike
@@ -26,10 +27,11 @@ from .words import MATCHINGS, WORD_PATTERNS, needs_its_case, word_parts
 
 LEXICON_FILE = "lexicon.safetensors"
 FORMAT_VERSION = 1
+KEY_MASK = 2**64 - 1
 
-_MODULUS = 2**64
 _BASE = 0x9E3779B97F4A7C15
 _FILTER_BITS_PER_PREFIX = 8
+_KEY_FILTER_SHIFT = 64 - 23  # a table of 8 MB
 
 
 class Lexicon:
@@ -117,15 +119,39 @@ class Lexicon:
     def may_begin_term(self, keys: np.ndarray) -> np.ndarray:
         """For each key, false if no term is, or starts with, those words."""
         bits = self._arrays["prefix_filter"]
-        byte, bit = np.divmod(keys % np.uint64(8 * len(bits)), np.uint64(8))
-        return (bits[byte] >> bit & 1).astype(bool)
+        places = (keys % np.uint64(8 * len(bits))).view(np.int64)
+        return (bits[places >> 3] >> (places.astype(np.uint8) & 7) & 1).view(bool)
 
     def look_up(self, keys: np.ndarray) -> np.ndarray:
         """For each key, the concept of the term that it spells, or 0."""
-        if not self.num_terms:
-            return np.zeros(len(keys), dtype=np.int32)
-        nearest = np.searchsorted(self._arrays["keys"], keys).clip(max=self.num_terms - 1)
-        return np.where(self._arrays["keys"][nearest] == keys, self._arrays["concepts"][nearest], 0)
+        concepts = np.zeros(len(keys), np.int32)
+        likely = np.flatnonzero(self._key_filter[(keys >> _KEY_FILTER_SHIFT).view(np.int64)])
+        likely = likely[keys[likely].argsort()]  # searches in order find the processor's cache warm
+        nearest = self._arrays["keys"][:-1].searchsorted(keys[likely])  # never past the last
+        concepts[likely] = self._arrays["concepts"][nearest] * (self._arrays["keys"][nearest] == keys[likely])
+        return concepts
+
+    def look_up_prefix(self, key: int) -> int | None:
+        """For a single key: None where `may_begin_term` is false, and otherwise what `look_up` gives."""
+        bits, keys, concepts = self._views
+        place = key % (8 * len(bits))
+        if not bits[place >> 3] >> (place & 7) & 1:
+            return None
+        nearest = bisect_left(keys, key)
+        return concepts[nearest] if nearest < len(keys) and keys[nearest] == key else 0
+
+    @cached_property
+    def _key_filter(self) -> np.ndarray:
+        """Whether any term's key starts with these bits, which spares most binary searches."""
+        present = np.zeros(2**64 >> _KEY_FILTER_SHIFT, bool)
+        present[(self._arrays["keys"] >> _KEY_FILTER_SHIFT).view(np.int64)] = True
+        return present
+
+    @cached_property
+    def _views(self) -> list[memoryview]:
+        """A memoryview gives one element as a Python number, far sooner than NumPy does."""
+        arrays = (self._arrays[name] for name in ("prefix_filter", "keys", "concepts"))
+        return [memoryview(values.view(np.uint8)).cast(values.dtype.char) for values in arrays]
 
     @cached_property
     def _ids(self) -> list[str]:
@@ -143,9 +169,11 @@ class Lexicon:
 @lru_cache(maxsize=2**17)
 def word_key(word: str, matching: str) -> tuple[int, int, int]:
     """A word's hash, its shift, and the key of its exact spelling if that could be an abbreviation (otherwise 0)."""
+    if word.isascii() and word.isalpha() and word.islower():  # most words are their own normal form
+        return _hash(word), _BASE, 0
     key, shift = 0, 1
     for part in word_parts(word, matching):
-        key, shift = (key * _BASE + _hash(part)) % _MODULUS, shift * _BASE % _MODULUS
+        key, shift = (key * _BASE + _hash(part)) & KEY_MASK, shift * _BASE & KEY_MASK
     return key, shift, _hash(f"as written: {word}") if matching == "normalized" and needs_its_case(word) else 0
 
 
@@ -154,11 +182,11 @@ def _prefix_keys(term: str, matching: str) -> list[int]:
     if len(words) == 1 and words[0][2]:
         return [words[0][2]]
     key = 0
-    return [key := (key * shift + word_hash) % _MODULUS for word_hash, shift, _ in words]
+    return [key := (key * shift + word_hash) & KEY_MASK for word_hash, shift, _ in words]
 
 
 def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest())
+    return int.from_bytes(hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest())
 
 
 def _pack(values: list[Any]) -> np.ndarray:

@@ -10,12 +10,12 @@ LONGEST_ABBREVIATION = 5
 # These scripts put no space between words, so a term may start at any of their characters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _HYPHENS = r"\-\u2010-\u2013\u2212\ufe63\uff0d"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
-_WORD = rf"{_LETTER}+(?:\p{{M}}+{_LETTER}*|\p{{Cf}}+{_LETTER}+)*"
-_PARAGRAPH_BREAK = r"\n[^\S\n]*\n"
+LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+_WORD = rf"{LETTER}+(?:\p{{M}}+{LETTER}*|\p{{Cf}}+{LETTER}+)*"
+PARAGRAPH_BREAK = r"\n[^\S\n]*\n"
 WORD_PATTERNS = {
-    "exact": regex.compile(rf"(?V1){_WORD}|[^\s\p{{Cf}}]\p{{M}}*|{_PARAGRAPH_BREAK}"),
-    "normalized": regex.compile(rf"(?V1){_WORD}|[^\s\p{{Cf}}{_HYPHENS}]\p{{M}}*|{_PARAGRAPH_BREAK}"),
+    "exact": regex.compile(rf"(?V1){_WORD}|[^\s\p{{Cf}}]\p{{M}}*|{PARAGRAPH_BREAK}"),
+    "normalized": regex.compile(rf"(?V1){_WORD}|[^\s\p{{Cf}}{_HYPHENS}]\p{{M}}*|{PARAGRAPH_BREAK}"),
 }
 
 _GREEK_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon phi chi psi omega"  # noqa: E501
@@ -26,7 +26,7 @@ _PART = regex.compile(r"\d+|\p{Greek}+|ʼ|[^\d\p{Greek}ʼ]+")
 
 def word_parts(word: str, matching: str) -> list[str]:
     """The normal form of a word. `TNFα` gives `tnf`, `alpha` and `IL2` gives `il`, `2`, as they would with hyphens."""
-    if matching == "exact":
+    if matching == "exact" or (word.isascii() and (word.isalpha() or word.isdigit())):
         return [word.lower()]
     bare = _ACCENT_OR_INVISIBLE.sub("", unicodedata.normalize("NFKD", word)).casefold()
     return [_SPELLED_OUT.get(part, part) for part in _PART.findall(bare)]
@@ -40,5 +40,6 @@ def fold(term: str) -> str:
 
 def needs_its_case(term: str) -> bool:
     """Whether a term is a short abbreviation or symbol (`ALL`, `CaM`, `As`), which in lower case is a common word."""
-    capitals = term if len(term) <= 2 else term[1:]
-    return len(term) <= LONGEST_ABBREVIATION and term.isalpha() and any(letter.isupper() for letter in capitals)
+    if len(term) > LONGEST_ABBREVIATION or not term.isalpha():
+        return False
+    return any(map(str.isupper, term if len(term) <= 2 else term[1:]))

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftbert.modeling import lexicon as lexicon_module
+from graftbert.modeling import linker
 from graftbert.modeling.lexicon import Lexicon
-from graftbert.modeling.linker import link
+from graftbert.modeling.linker import link, link_all
 
 ENTRIES = [
     ("D9", "Renal Failure", ["Renal Failure", "Kidney Failure"]),
@@ -19,6 +20,13 @@ ENTRIES = [
     ("D3", "Cold", ["Cold", "Chill"]),
     ("D2", "Common Cold", ["Cold", "Chill", "β-Blocker"]),
 ]
+
+
+@pytest.fixture(scope="module", autouse=True, params=[10**9, 0], ids=["word by word", "in arrays"])
+def either_way(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(linker, "FEWEST_CHARACTERS_FOR_ARRAYS", request.param)
+        yield
 
 
 def found(text, matching="normalized"):
@@ -116,6 +124,14 @@ def test_equals_a_naive_matcher(matching, concepts, text):
 def test_any_term_finds_itself(term):
     lexicon = Lexicon.build([("1", term, [term])])
     assert [mention.concept for mention in link(lexicon, term)] == [1] * lexicon.num_terms
+
+
+def test_a_term_never_runs_from_one_text_into_the_next():
+    texts = ["acute renal", "failure", "", "cold\n", "\ncold", "-", "co\u00adld", "renal failure"]
+    expected = [[], [], [], [(0, 4, 7)], [(1, 5, 7)], [], [(0, 5, 7)], [(0, 13, 1)]]
+    assert link_all(Lexicon.build(ENTRIES), iter(texts)) == expected
+    assert link_all(Lexicon.build(ENTRIES), []) == []
+    assert link_all(Lexicon.build([]), texts) == [[]] * len(texts)
 
 
 def test_saving_and_pickling_keep_the_links(tmp_path):
