@@ -13,7 +13,8 @@ from .blocks import Embedding, like_skip_gram
 from .edges import Edges
 from .importing import read_vectors
 from .node2vec import node2vec
-from .options import IMPORT, NODE2VEC, BuildOptions
+from .options import IMPORT, NODE2VEC, PMI_SVD, BuildOptions
+from .pmi_svd import pmi_svd
 from .relational import RelationalMethod
 
 logger = logging.getLogger(__name__)
@@ -25,6 +26,8 @@ def method_for(options: BuildOptions) -> Method:
     """A function that gives each ontology an embedding. What can be checked before reading them is checked now."""
     if options.family == IMPORT:
         return partial(_match_all, [read_vectors(file) for file in options.vectors], options)
+    if options.family == PMI_SVD:
+        return partial(_learn_all, lambda edges: like_skip_gram(pmi_svd(edges.triples[:, ::2], options)), options)
     if options.family == NODE2VEC:
         return partial(_learn_all, lambda edges: node2vec(edges.triples[:, ::2], options), options)
     relational = RelationalMethod(options)

@@ -9,10 +9,15 @@ from typing import Any
 
 from graftbert.data_scripts.errors import InputError
 
-NODE2VEC, IMPORT, PYKEEN = "node2vec", "import", "PyKEEN"
+PMI_SVD, NODE2VEC, IMPORT, PYKEEN = "pmi-svd", "node2vec", "import", "PyKEEN"
+OWN_METHODS = (PMI_SVD, NODE2VEC, IMPORT)
+
+# El Boukkouri et al. (2022). Options that are given take precedence.
+PRESETS = {"paper": {"method": NODE2VEC, "matching": "exact"}}
 
 # What each family of methods takes, with its defaults. node2vec's are those of its authors' code.
 METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
+    PMI_SVD: {"dim": 256, "seed": 42, "deterministic": False, "negatives": 5, "window": 10},
     NODE2VEC: {
         "dim": 256,
         "seed": 42,
@@ -63,19 +68,20 @@ def _option(kind: type, help: str, *, many: bool = False) -> Any:
 class BuildOptions:
     """An option left at None takes its method's default. One that the method has no use for is refused."""
 
-    method: str = _option(str, "node2vec (the default), a PyKEEN model such as RotatE, TuckER or TransE, or import")
+    preset: str | None = _option(str, "paper: node2vec and exact matching, as in El Boukkouri et al. (2022)")
+    method: str = _option(str, "pmi-svd (the default), node2vec, a PyKEEN model such as RotatE or TuckER, or import")
     matching: str = _option(str, "normalized (the default) or exact: how the linker compares text with terms")
 
     vocabularies: Sequence[str] | None = _option(str, "UMLS vocabularies to read, a block of columns each", many=True)
     languages: Sequence[str] | None = _option(str, "UMLS languages to read, such as ENG FRE", many=True)
-    relations: Sequence[str] | None = _option(str, "learn from these (node2vec: is_a; PyKEEN: all)", many=True)
+    relations: Sequence[str] | None = _option(str, "learn from these (by default is_a; PyKEEN: all)", many=True)
     categories: Sequence[str] | None = _option(str, "keep concepts of these semantic types or categories", many=True)
     branches: Sequence[str] | None = _option(str, "keep concepts under these tree numbers or ids", many=True)
     stop_terms: str | None = _option(str, "a file of terms never to link, one a line")
 
     dim: int = _option(int, "columns for each source")
     seed: int = _option(int, "the random seed")
-    deterministic: bool = _option(bool, "train on one CPU thread, so that a seed gives the same vectors every time")
+    deterministic: bool = _option(bool, "use one CPU thread, so that a seed gives the same vectors every time")
     epochs: int = _option(int, "passes over the walks or triples")
     learning_rate: float = _option(float, "the initial learning rate")
     negatives: int = _option(int, "negative samples for each positive one")
@@ -92,10 +98,13 @@ class BuildOptions:
         for option in fields(self):
             if option.metadata["many"] and isinstance(value := getattr(self, option.name), str | os.PathLike):
                 setattr(self, option.name, [value])
-        self.method = self.method or (IMPORT if self.vectors else NODE2VEC)
-        if self.method.lower() in (NODE2VEC, IMPORT):
+        if self.preset is not None and self.preset not in PRESETS:
+            raise InputError(f"--preset must be {' or '.join(PRESETS)}, not {self.preset!r}.")
+        preset = PRESETS[self.preset] if self.preset else {}
+        self.method = self.method or (IMPORT if self.vectors else preset.get("method") or self._implied_method())
+        if self.method.lower() in OWN_METHODS:
             self.method = self.method.lower()
-        self.matching = self.matching or "normalized"
+        self.matching = self.matching or preset.get("matching", "normalized")
         if self.matching not in ("normalized", "exact"):
             raise InputError(f"--matching must be normalized or exact, not {self.matching!r}.")
         self._apply_method_defaults()
@@ -108,7 +117,12 @@ class BuildOptions:
 
     @property
     def family(self) -> str:
-        return self.method if self.method in (NODE2VEC, IMPORT) else PYKEEN
+        return self.method if self.method in OWN_METHODS else PYKEEN
+
+    def _implied_method(self) -> str:
+        """node2vec if an option such as `p` asks for real walks."""
+        of_walks = METHOD_DEFAULTS[NODE2VEC].keys() - METHOD_DEFAULTS[PMI_SVD].keys()
+        return NODE2VEC if any(getattr(self, name) is not None for name in of_walks) else PMI_SVD
 
     def _apply_method_defaults(self) -> None:
         defaults = METHOD_DEFAULTS[self.family]

@@ -14,7 +14,7 @@ from graftbert.data_scripts.downloads import cache_dir
 from graftbert.data_scripts.errors import InputError
 
 from .edges import Edges
-from .options import IMPORT, NODE2VEC, BuildOptions
+from .options import OWN_METHODS, PMI_SVD, BuildOptions
 
 # Every model gets the self-adversarial loss (Sun et al. 2019), which keeps a branch's concepts together far better
 # than the margin loss that most of PyKEEN's default to.
@@ -43,7 +43,7 @@ class RelationalMethod:
 
         options = self.options
         if len(edges.triples) < 2:
-            raise InputError(f"{self.name} cannot learn from a single edge. Use --method {NODE2VEC}.")
+            raise InputError(f"{self.name} cannot learn from a single edge. Use --method {PMI_SVD}.")
         model, triples = self._untrained(edges, self.embedding_dim)
         if torch.cuda.is_available() and not options.deterministic:
             model = model.to("cuda")
@@ -99,14 +99,14 @@ def _model_class(name: str) -> Any:
         from pykeen.models import model_resolver
     except ImportError as error:
         raise InputError(
-            f"--method {name} is neither {NODE2VEC} nor {IMPORT}, and other methods need PyKEEN. "
+            f"--method {name} is none of {', '.join(OWN_METHODS)}, and other methods need PyKEEN. "
             "Install it with `pip install pykeen`."
         ) from error
     try:
         return model_resolver.lookup(name)
     except KeyError:
         models = sorted(model.__name__ for model in model_resolver)
-        known = {method.lower(): method for method in (NODE2VEC, IMPORT, *models)}
+        known = {method.lower(): method for method in (*OWN_METHODS, *models)}
         nearest = difflib.get_close_matches(name.lower(), known, n=1)
         guess = f" (did you mean {known[nearest[0]]}?)" if nearest else ""
         raise InputError(f"unknown --method {name!r}{guess}. Choose from: {', '.join(known.values())}.") from None

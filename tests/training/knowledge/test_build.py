@@ -30,10 +30,12 @@ def mesh(tmp_path):
     return folder
 
 
-def test_node2vec_tells_the_subtrees_of_one_hierarchy_apart(build, write, vector):
+@pytest.mark.parametrize("method", ["pmi-svd", "node2vec"])
+def test_the_subtrees_of_one_hierarchy_are_told_apart(build, write, vector, method):
     parents = {node: (node - 1) // 4 for node in range(1, 341)}
     knowledge = build(
         write("tree.csv", "child,parent\n" + "".join(f"n{child},n{parent}\n" for child, parent in parents.items())),
+        method=method,
         dim=16,
         deterministic=True,
     )
@@ -44,10 +46,14 @@ def test_node2vec_tells_the_subtrees_of_one_hierarchy_apart(build, write, vector
     assert cross_val_score(RidgeClassifier(), vectors, list(subtree.values()), cv=3).mean() > 0.9
 
 
-def test_deterministic_vectors_depend_on_the_seed_and_not_on_the_order_of_lines(build, write, ailments):
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"deterministic": True, "num_walks": 100, "p": 0.5, "q": 2}],  # several of gensim's jobs
+    ids=["pmi-svd", "node2vec"],
+)
+def test_deterministic_vectors_depend_on_the_seed_and_not_on_the_order_of_lines(build, write, ailments, options):
     header, *lines = ailments.read_text().splitlines(keepends=True)
     backwards = write("backwards.csv", header + "".join(reversed(lines)))
-    options = {"deterministic": True, "num_walks": 100, "p": 0.5, "q": 2}  # several of gensim's jobs
     assert build(ailments, **options).fingerprint == build(backwards, **options).fingerprint
 
 
@@ -61,9 +67,29 @@ def test_deterministic_vectors_depend_on_the_seed_and_not_on_the_order_of_lines(
     ids=str,
 )
 def test_each_option_of_node2vec_takes_effect(build, ailments, change):
-    changed = build(ailments, deterministic=True, **change)
-    assert changed.fingerprint != build(ailments, deterministic=True).fingerprint
+    changed = build(ailments, method="node2vec", deterministic=True, **change)
+    assert changed.fingerprint != build(ailments, method="node2vec", deterministic=True).fingerprint
     assert change.items() <= changed.record["settings"].items()
+
+
+@pytest.mark.parametrize(
+    ("options", "method", "matching"),
+    [
+        ("", "pmi-svd", "normalized"),
+        ("--window 3 --negatives 2 --seed 1", "pmi-svd", "normalized"),
+        ("--method PMI-SVD", "pmi-svd", "normalized"),
+        ("--p 1", "node2vec", "normalized"),
+        ("--epochs 2", "node2vec", "normalized"),
+        ("--preset paper", "node2vec", "exact"),
+        ("--preset paper --matching normalized", "node2vec", "normalized"),
+        ("--preset paper --method pmi-svd", "pmi-svd", "exact"),
+    ],
+)
+def test_the_method_follows_from_the_options(cli, ailments, tmp_path, options, method, matching):
+    status, out, _ = cli("knowledge", "build", ailments, "--dim", 4, "--output_dir", tmp_path / "kb", *options.split())
+    assert status == 0
+    assert f"columns, by {method}" in out
+    assert f"with {matching} matching" in out
 
 
 def test_a_concept_with_no_edge_links_and_has_the_mean_vector(build, ailments, vector):
@@ -174,7 +200,7 @@ def test_the_summary_counts_what_was_kept_and_skipped(cli, write, ailments, tmp_
         "concepts 4 (1 with no vector of their own, given the mean)",
         "edges 5 (5 is_a)",
         "terms 6 distinct, with normalized matching",
-        "vectors 4 columns, by node2vec",
+        "vectors 4 columns, by pmi-svd",
         "skipped 1 self-loops",
         "skipped 5 concepts outside --categories and --branches",
     }
@@ -187,6 +213,8 @@ def test_the_summary_counts_what_was_kept_and_skipped(cli, write, ailments, tmp_
         ("--q nan", "--q must be between 0.01 and 100"),
         ("--matching fuzzy", "normalized or exact"),
         ("--method RotatE --p 2", "--p is an option of node2vec, not of --method RotatE"),
+        ("--method pmi-svd --q 2", "--q is an option of node2vec, not of --method pmi-svd"),
+        ("--preset thesis", "--preset must be paper"),
         ("--method import", "needs --vectors"),
         ("--method node2vek", "did you mean node2vec?"),
         ("--categories Drugs", "categories include: Drug"),
@@ -209,5 +237,5 @@ def test_a_folder_in_use_is_refused_before_reading(build, ailments, tmp_path):
 
 
 def test_a_tiny_graph_is_still_learnt_from(build, ailments, vector):
-    knowledge = build(ailments, dim=256)
+    knowledge = build(ailments, method="node2vec", dim=256)
     assert np.linalg.norm(vector(knowledge, "A2") - vector(knowledge, "R1")) > 0.5  # untrained, they are 0.05 apart

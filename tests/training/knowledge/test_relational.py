@@ -26,7 +26,7 @@ def test_a_model_by_name_learns_from_all_relations_and_gives_dim_real_columns(bu
     assert np.sqrt((vectors**2).sum(axis=1).mean()) == pytest.approx(4.4, abs=0.05)
 
 
-def test_node2vec_keeps_to_the_hierarchy_unless_told(build, triples):
+def test_the_default_method_keeps_to_the_hierarchy_unless_told(build, triples):
     assert build(triples).record["sources"][0]["edges"] == {"is_a": 2}
     assert build(triples, relations=["treats"]).record["sources"][0]["edges"] == {"treats": 2}
 
