@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := cli data_scripts model_cards modeling training
 
-.PHONY: demo test lint install
+.PHONY: demo test test-slow lint install
 
 demo: install
 	$(BIN)/graftbert demo
@@ -11,6 +11,9 @@ demo: install
 # The test models are too small to gain from a second thread.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest
+
+test-slow: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow
 
 # mypy and import-linter cannot follow an editable install, so they get the package as a tree of links.
 lint: install

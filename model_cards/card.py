@@ -50,7 +50,6 @@ def checkpoint_card(
         objections=checkpoint_objections(config),
         transductive=is_transductive(config),
         data=data,
-        dataset=dataset_name(data) if data else None,
         scores=measured,
         definition=(scores or {}).get("eval_definition"),
         settings=settings or {},
@@ -93,6 +92,7 @@ def _template(name: str) -> Any:
     environment = Environment(loader=FileSystemLoader(TEMPLATES), trim_blocks=True, keep_trailing_newline=True)
     environment.tests["restricted"] = is_restricted
     environment.filters["cell"] = _cell
+    environment.filters["dataset"] = dataset_name
     environment.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
     return environment.get_template(f"{name}.md")
 

@@ -8,14 +8,16 @@ if TYPE_CHECKING:
     from .finetuning.run import finetune
     from .grafting import graft
     from .knowledge.build import build_knowledge
+    from .publishing.upload import push
 
-__all__ = ["build_knowledge", "evaluate", "finetune", "graft"]
+__all__ = ["build_knowledge", "evaluate", "finetune", "graft", "push"]
 
 _HOMES = {
     "build_knowledge": ".knowledge.build",
     "evaluate": ".evaluation",
     "finetune": ".finetuning.run",
     "graft": ".grafting",
+    "push": ".publishing.upload",
 }
 
 

@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.formats.text import read_lines
 from graftbert.model_cards.card import CARD_FILE, checkpoint_card
 from graftbert.modeling.lexicon import LEXICON_FILE
 
@@ -88,10 +89,7 @@ def _card(folder: Path, config: dict[str, Any]) -> str:
     if not (folder / CARD_FILE).exists():
         architecture = architectures.of(config)
         return checkpoint_card(folder, config, architecture=architecture.name if architecture else "")
-    try:
-        return (folder / CARD_FILE).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError.at(folder / CARD_FILE, None, "is not UTF-8, which the Hub needs. Save it as UTF-8.") from error
+    return "".join(f"{line}\n" for _, line in read_lines(folder / CARD_FILE))
 
 
 def _require_whole(file: Path) -> None:

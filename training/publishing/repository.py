@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, HTTPError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 
@@ -57,8 +57,8 @@ class Repository:
     def commit(self, files: Files, stale: list[str], message: str) -> None:
         """Add and remove in one commit, so that the repo is never half of one upload and half of another."""
         with self._explained():
-            additions = [CommitOperationAdd(name, file) for name, file in files.items()]
-            operations = [*additions, *map(CommitOperationDelete, stale)]
+            operations: list[CommitOperation] = [CommitOperationAdd(name, file) for name, file in files.items()]
+            operations += map(CommitOperationDelete, stale)
             self._api.create_commit(self.id, operations, commit_message=message, revision=self.revision)
 
     @contextmanager

@@ -130,7 +130,7 @@ def _write_attached(files: Files, config: dict[str, Any], base: KnowledgeBase, l
     for number, block in enumerate(base.blocks):
         weights[f"{prefix}blocks.{number}.vectors"] = torch.from_numpy(block.vectors)
         weights[f"{prefix}blocks.{number}.rows"] = torch.from_numpy(block.rows)
-    restored = {
+    restored: Files = {
         LEXICON_FILE: lexicon,
         CONFIG_FILE: _with_record(files[CONFIG_FILE], None),
         CARD_FILE: local(content(files[CARD_FILE]).decode()).encode(),
