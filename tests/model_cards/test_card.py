@@ -116,9 +116,10 @@ def test_each_family_cites_its_own_papers_and_states_its_limits(grafts):
 
 def test_no_saved_text_holds_a_local_path(grafts, tagger, bert, tmp_path, tmp_path_factory):
     old = shutil.copytree(bert, tmp_path / "old")  # older tools wrote their own paths into these files
-    paths = {"name_or_path": str(old), "special_tokens_map_file": str(old / "map.json"), "_name_or_path": str(old)}
-    for file in (old / "config.json", old / "tokenizer_config.json"):
-        file.write_text(json.dumps(json.loads(file.read_text()) | paths))
+    path_keys = {"config": ["_name_or_path"], "tokenizer_config": ["name_or_path", "special_tokens_map_file"]}
+    for name, keys in path_keys.items():
+        file = old / f"{name}.json"
+        file.write_text(json.dumps(json.loads(file.read_text()) | dict.fromkeys(keys, str(old / "gone"))))
     for folder in (*grafts.values(), tagger, graft(old, output_dir=tmp_path / "new")):
         for name in ("README.md", "config.json", "tokenizer_config.json", "tokenizer.json"):
             assert tmp_path_factory.getbasetemp().name not in (folder / name).read_text(encoding="utf-8"), name
