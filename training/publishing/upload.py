@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from tqdm import tqdm
-from transformers import TrainerCallback
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.model_cards.card import CARD_FILE, addressed, knowledge_card
@@ -86,10 +85,6 @@ class HubUpload(HubOptions):
                 raise InputError(f"{error}\nThe model is saved. To upload it, run: {self._command(folder)}") from error
             logger.warning("%s\nTraining goes on, and the next save will be sent.", error)
 
-    def callback(self) -> TrainerCallback:
-        """What makes a Trainer send each checkpoint that it saves."""
-        return _SendEverySave(self)
-
     def publish(self, folder: Path, *, dry_run: bool = False) -> str:
         """Send a checkpoint or a knowledge base, and return the repo's address."""
         if not (folder / RECORD_FILE).is_file() and not (folder / CONFIG_FILE).is_file():
@@ -159,14 +154,6 @@ class HubUpload(HubOptions):
         flags = [f"--{option.name}" for option in fields(HubOptions) if getattr(self, option.name)]
         flags += ["--revision", self.revision] if self.revision else []
         return shlex.join(["graftbert", "push", os.fspath(folder), self.repo_id, *flags])
-
-
-@dataclass
-class _SendEverySave(TrainerCallback):
-    upload: HubUpload
-
-    def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self.upload.send(Path(args.output_dir, f"checkpoint-{state.global_step}"))
 
 
 def push(
