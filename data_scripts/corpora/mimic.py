@@ -11,6 +11,8 @@ from .tally import Tally
 _BRACKETED = re.compile(r"\[\*\*([^\[\]]{0,200}?)\*\*\]")
 _BLANKED = re.compile(r"_{3,}")
 _SHIFTED_DATE = re.compile(r"\d+([-/]\d+)+|\d{4}")
+# Nothing, as databases, pandas and R export it.
+_UNMARKED = {"", "0", "0.0", "false", "none", "null", "nan", "na", "n/a", "<na>", "\\n"}
 
 
 def mimic_origin(row: Row) -> Origin | None:
@@ -23,7 +25,7 @@ def mimic_origin(row: Row) -> Origin | None:
 
 
 def is_marked_as_error(row: Row) -> bool:
-    return str(row.get("iserror")).lower() in ("1", "1.0", "true")
+    return str(row.get("iserror")).strip().lower() not in _UNMARKED
 
 
 def note_paragraphs(lines: Iterable[str], tally: Tally) -> Iterator[str]:

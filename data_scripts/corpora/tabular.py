@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from os import PathLike
+from typing import Any
 
 from ..errors import InputError
 from ..formats.cells import is_blank
@@ -20,6 +21,7 @@ from .paragraphs import END, unwrapped
 from .tally import Tally
 
 TEXT_NAMES = NAMES["classification"]["text"].split()
+OPENING_ROWS = 10
 
 
 def json_rows(file: Member, tally: Tally) -> NumberedRows:
@@ -43,17 +45,18 @@ def csv_rows(file: Member, options: CorpusOptions, tally: Tally) -> NumberedRows
 def read_rows(
     rows: NumberedRows, source: str | PathLike[str], options: CorpusOptions, tally: Tally, origin: Origin = OWN_TEXT
 ) -> tuple[Origin, Iterator[str]]:
-    """The first row tells which columns hold the text, and whether it is MIMIC's."""
-    if (first := next(rows, None)) is None:
+    """The first rows tell which columns hold the text, and whether it is MIMIC's. In JSON, some may lack a key."""
+    if not (opening := list(islice(rows, OPENING_ROWS))):
         return origin, iter(())
+    sample = {name: value for _, row in opening for name, value in row.items()}
     try:
-        columns = _text_columns(first[1], options)
+        columns = _text_columns(sample, options)
     except ValueError as error:
         raise InputError.at(source, None, str(error)) from error
-    mimic = mimic_origin(first[1])
+    mimic = mimic_origin(sample)
 
     def paragraphs() -> Iterator[str]:
-        for number, row in chain([first], rows):
+        for number, row in chain(opening, rows):
             if mimic and is_marked_as_error(row):
                 tally.skipped["notes marked ISERROR"] += 1
                 continue
@@ -81,7 +84,8 @@ def _text_columns(row: Row, options: CorpusOptions) -> list[str]:
 def _lines(row: Row, columns: list[str], source: str | PathLike[str], number: int, tally: Tally) -> list[str]:
     """A list in a cell is taken for paragraphs."""
     cells = (row.get(column) for column in columns)
-    texts = [text for cell in cells for text in (cell if isinstance(cell, list) else [cell]) if not is_blank(text)]
+    values: Iterator[Any] = chain.from_iterable(cell if isinstance(cell, list) else [cell] for cell in cells)
+    texts = [value for value in values if not is_blank(value)]
     if not texts or not all(isinstance(text, str) for text in texts):
         found = f"holds {str(texts[0])[:40]}, which is no text" if texts else "is missing or empty"
         tally.skip("rows without text", InputError.at(source, number, f"{columns[0]!r} {found}."))

@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
@@ -123,15 +124,16 @@ def read_table(
     if not sample:
         raise InputError.at(path, 1, "the file is empty.")
     known = set(map(normalise, known_columns)) - {""}
-    plain = _without_header(path, [line for _, line in sample])
+    lines = [line for _, line in sample]
+    plain = _without_header(path, lines)
     best, best_rank = plain, (0, 0)
     for delimiter in DELIMITERS:
-        widest_above = 0
+        widest_above, fits = 0, delimiter == plain.delimiter or _spans_lines(lines, delimiter)
         for number, line in sample:
             names = tuple(map(normalise, _split(line, delimiter)))
             matches, filled = rank = len(known.intersection(names)), sum(map(bool, names))
             # One known name may be mere data, unless it is in the first row of full width.
-            credible = matches > 1 or (filled > widest_above and (delimiter == plain.delimiter or len(names) == 1))
+            credible = matches > 1 or (filled > widest_above and (fits or len(names) == 1))
             if matches and credible and rank > best_rank:
                 best, best_rank = Table(path, delimiter, len(names), names, number), rank
             widest_above = max(widest_above, filled)
@@ -149,6 +151,14 @@ def _without_header(path: str | PathLike[str], lines: Sequence[str]) -> Table:
         if width > 1 and widths[width] > most:
             best, most = Table(path, delimiter, width), widths[width]
     return best
+
+
+def _spans_lines(lines: Sequence[str], delimiter: str) -> bool:
+    """Whether quoted cells run over several lines, in rows of one width. Counting by lines misses such a table."""
+    with suppress(csv.Error):
+        *whole_rows, _ = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        return len(whole_rows) + 1 < len(lines) and len(set(map(len, whole_rows))) == 1
+    return False
 
 
 def _split(line: str, delimiter: str) -> list[str]:

@@ -41,6 +41,15 @@ def check_input(given: str, options: InputOptions) -> None:
 
 def read_records(given: str, kind: str, options: InputOptions) -> Iterator[Record]:
     """What a model of this `kind` is given, in the input's order: `text`, its `id` if it has one, and so on."""
+    is_empty = True
+    for record in _records(given, kind, options):
+        is_empty = False
+        yield record
+    if is_empty:
+        logger.warning("The input holds no text, so there is no result.")
+
+
+def _records(given: str, kind: str, options: InputOptions) -> Iterator[Record]:
     if given == STANDARD_INPUT:
         return from_lines(read_standard_input(), "standard input", kind, options)
     path = Path(given).expanduser()

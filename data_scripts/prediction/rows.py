@@ -30,8 +30,8 @@ def from_rows(
     for number, row in rows:
         try:
             columns = columns or _columns(row, name, kind, options)
-            identifier = row.get(columns.get("id", "id"))
-            record = {} if is_blank(identifier) else {"id": identifier}
+            identifier = row.get(columns.get("id") or next((key for key in USUAL_IDS if key in row), "id"))
+            record: Record = {} if is_blank(identifier) else {"id": identifier}
             for role in ("text", "text_pair") if kind in PAIR_KINDS else ("text",):
                 text = row.get(columns[role])
                 if not isinstance(text, str) and not (text is None and cells_may_be_empty):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from graftbert.modeling import EnhancedBertTokenizer
-from graftbert.modeling.entities import _describe
+from graftbert.modeling.entities import _add_concepts
 from graftbert.modeling.lexicon import Lexicon
 
 SENTENCE = "The patient developed heart failure after two doses of insulin."
@@ -103,5 +103,6 @@ def test_half_precision_finds_the_same_entities(predict):
 def test_an_entitys_concept_is_its_own_and_not_that_of_a_longer_mention(tagger):
     tokenizer = EnhancedBertTokenizer.from_pretrained(tagger)
     tokenizer.lexicon = Lexicon.build([("1", "Controlled", ["induced hypotension"]), ("2", "Low", ["hypotension"])])
-    document = tokenizer._document("drug-induced hypotension")
-    assert _describe(tokenizer, document, range(3, 4), "Disease", 1.0)["concept"] == {"id": "2", "name": "Low"}
+    assert tokenizer.link("drug-induced hypotension")[0].concept == 1
+    _add_concepts(tokenizer, entities := [{"word": "hypotension"}, {"word": "a rather long hypotension"}])
+    assert [entity.get("concept") for entity in entities] == [{"id": "2", "name": "Low"}, None]

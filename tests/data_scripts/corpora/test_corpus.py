@@ -8,6 +8,7 @@ import shutil
 import tarfile
 import tracemalloc
 
+import loopback_hub
 import pytest
 from datasets import Dataset, DatasetDict
 from invented_corpora import tarred, zipped
@@ -137,6 +138,30 @@ def test_a_dataset_by_config_and_split(tmp_path):
         Corpus(f"datasets:{folder}:ward:dev")
     with pytest.raises(InputError, match=r"cannot be loaded.*'ward', 'clinic'"):
         Corpus(f"datasets:{folder}:theatre")
+
+
+class DatasetHandler(loopback_hub.Handler):
+    """Serves the Hub's repos as datasets."""
+
+    def route(self):
+        self.path = self.path.replace("/api/datasets/", "/api/models/").removeprefix("/datasets")
+        return super().route()
+
+
+def test_a_dataset_is_streamed_from_the_hub(hub, monkeypatch, tmp_path):
+    settings = {"HF_ENDPOINT": hub.url, "HF_HUB_OFFLINE": False, "HF_DATASETS_CACHE": tmp_path}
+    for name, value in (settings | {"HF_UPDATE_DOWNLOAD_COUNTS": False, "USE_PARQUET_EXPORT": False}).items():
+        monkeypatch.setattr(f"datasets.config.{name}", value)
+    hub.RequestHandlerClass = DatasetHandler
+    repo = hub.repos["ada/notes"] = loopback_hub.Repo(private=False)
+    repo.commit({"train.jsonl": b'{"text": "First"}\n'})
+    corpus = Corpus("datasets:ada/notes")
+    digest = corpus.digest()
+    assert list(corpus) == ["First"] and corpus.sources[0]["name"] == "ada/notes"
+    repo.commit({"train.jsonl": b'{"text": "Second"}\n'})
+    assert Corpus("datasets:ada/notes").digest() != digest
+    with pytest.raises(InputError, match=r"datasets:ada/nots: cannot be loaded.*doesn't exist"):
+        Corpus("datasets:ada/nots")
 
 
 def test_a_saved_dataset_needs_no_prefix(tmp_path):

@@ -125,7 +125,7 @@ def test_windows_1252_is_read_unless_the_file_has_shown_another_encoding(read, c
 
 
 def test_rows_that_give_no_text_are_counted(read, caplog):
-    rows = ['{"text": "a"}', '{"text": "cu', "3", '{"text": "\\ud83d"}', '{"text": 3}', '{"id": 1}', '{"text": "b"}']
+    rows = ['{"id": 1}', '{"text": "cu', "3", '{"text": "\\ud83d"}', '{"text": 3}', '{"text": "a"}', '{"text": "b"}']
     documents, corpus = read("a.jsonl", "\n".join(rows))
     assert documents == ["a", "b"] and "a.jsonl, line 2: not valid JSON" in caplog.text
     assert corpus.skipped == {"lines of broken JSON": 3, "rows without text": 2}
@@ -145,9 +145,17 @@ def test_columns_by_name_or_number(read):
         read("a.csv", "id,text\n1,A\n", corpus_column="txet")
 
 
-def test_mimic_iii(read):
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("length", [3, 80])
+def test_long_quoted_cells_do_not_hide_the_header(read, delimiter, length):
+    text = "\n".join(["Pulse | 60"] * length)
+    assert read("a.csv", as_csv([("ward", "text"), (1, text), (2, text)], delimiter=delimiter))[0] == [text] * 2
+
+
+@pytest.mark.parametrize("marks", [("", 1), ("NA", "1.0"), ("0", "TRUE"), ("\\N", "1e0")])
+def test_mimic_iii(read, marks):
     header = "ROW_ID SUBJECT_ID HADM_ID CHARTDATE CATEGORY DESCRIPTION CGID ISERROR TEXT"
-    rows = [[number, 5, "", "2150-03-04", "Nursing", "Report", "", error, NOTE] for number, error in enumerate(("", 1))]
+    rows = [[number, 5, "", "2150-03-04", "Nursing", "Report", "", error, NOTE] for number, error in enumerate(marks)]
     documents, corpus = read("NOTEEVENTS.csv", as_csv([header.split(), *rows]))
     assert documents == ["\n".join(PARAGRAPHS)] and corpus.skipped == {"notes marked ISERROR": 1}
     assert [(source["name"], source["restricted"]) for source in corpus.sources] == [("MIMIC-III notes", True)]

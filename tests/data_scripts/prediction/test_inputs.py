@@ -48,6 +48,14 @@ def test_columns_by_name_or_number(read):
     assert read("a.csv", "k,Gout\n", text_column="2", id_column="1") == expected
 
 
+def test_an_id_that_the_first_line_lacks(read):
+    assert read("a.jsonl", '{"text": "a"}\n{"text": "b", "pmid": 2}') == [{"text": "a"}, {"id": 2, "text": "b"}]
+
+
+def test_an_empty_input_is_pointed_out(read, caplog):
+    assert read("a.csv", "id,text\n") == [] and "holds no text" in caplog.text
+
+
 def test_pairs(read):
     pair = {"text": "It hurts", "text_pair": "It aches"}
     assert read("a.tsv", "It hurts\tIt aches\n", "similarity") == [pair]
