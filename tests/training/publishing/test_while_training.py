@@ -92,3 +92,14 @@ def test_fine_tuning_can_publish_the_weights_alone(hub, finetune, licensed, tmp_
     repo = hub.repos["ada/tagger"]
     assert not repo.private and len(repo.commits) == 2 and "lexicon.safetensors" not in repo.files
     assert (tmp_path / "tagger/lexicon.safetensors").exists()
+
+
+def test_pretraining_sends_its_model_with_its_scores(hub, cli, grafted, tmp_path):
+    notes = (f"Patient {n} has gout. The blood pressure was low. It is heart failure.\n\n" for n in range(60))
+    (tmp_path / "notes.txt").write_text("".join(notes))
+    options = ["--corpus", tmp_path / "notes.txt", "--max_steps", 1, "--output_dir", tmp_path / "base", "--push_to_hub"]
+    status, out, err = cli("pretrain", "--model_name_or_path", grafted, *options)
+    assert status == 0, err
+    card = ModelCard.load("ada/base").data
+    assert card.pipeline_tag == "fill-mask" and "trainer_state.json" not in hub.repos["ada/base"].files
+    assert card.eval_results[0].metric_value == round(json.loads(out)["eval_mlm_loss"], 4)
