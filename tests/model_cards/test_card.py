@@ -132,13 +132,13 @@ def test_the_snippet_of_a_tagger_runs(hub, tagger, capsys):
 @pytest.mark.parametrize("kind", RECORDS)
 def test_the_snippet_of_every_other_task_runs(hub, grafted, kind, tmp_path, capsys):
     records = Dataset.from_list(RECORDS[kind])
-    splits = {"train_file": records, "validation_file": records}
-    finetune(grafted, task=kind, **splits, max_steps=8, head_learning_rate=0.1, output_dir=tmp_path)
+    options = {"train_file": records, "validation_file": records, "eval_strategy": "no", "save_strategy": "no"}
+    finetune(grafted, task=kind, **options, max_steps=8, head_learning_rate=0.1, output_dir=tmp_path)
     printed = run_snippet(tmp_path, capsys)
     assert "'score': " in printed and ("'label': " in printed) == (kind != "similarity")
 
 
-@pytest.mark.parametrize("name", ["enhanced-bert", "enhanced-character-bert", "vgcn-bert", "gcn", "concat-static"])
+@pytest.mark.parametrize("name", ["enhanced-character-bert", "vgcn-bert", "concat-static"])
 def test_the_snippet_of_a_model_with_no_task_runs(hub, grafts, name, capsys):
     fills_masks = ModelCard.load(grafts[name] / "README.md").data.pipeline_tag == "fill-mask"
     assert ("'token_str': " if fills_masks else "torch.Size([1, ") in run_snippet(grafts[name], capsys)

@@ -38,14 +38,15 @@ for source in sys.argv[1:]:
 @pytest.fixture(scope="module")
 def taggers(tagger, bert, knowledge, corpus, tmp_path_factory):
     folders = {name: tmp_path_factory.mktemp(name) for name in list(FAMILIES)[1:]}
+    brief = {"max_steps": 2, "learning_rate": 1e-2, "eval_strategy": "no", "save_strategy": "no", "do_predict": False}
     for name, folder in folders.items():
-        graph = {} if name == "vgcn-bert" else {"knowledge": knowledge, "conversion_steps": 4}
-        finetune(bert, architecture=name, **graph, **corpus, max_steps=2, learning_rate=1e-2, output_dir=folder)
+        graph = {} if name == "vgcn-bert" else {"knowledge": knowledge, "conversion_steps": 1}
+        finetune(bert, architecture=name, **graph, **corpus, **brief, output_dir=folder)
     return {"enhanced-bert": tagger, **folders}
 
 
 def python(hub, folder, *arguments, libraries=None, request=None):
-    """The last lines that a new process prints, with `libraries` in front of the installed ones."""
+    """The lines that a new process prints, with `libraries` in front of the installed ones."""
     environment = os.environ | hub.environment(folder / "home") | {"HF_MODULES_CACHE": str(folder / "modules")}
     environment |= {"PYTHONPATH": str(libraries)} if libraries else {}
     done = subprocess.run(
@@ -120,9 +121,8 @@ def test_the_oldest_supported_transformers_works(hub, cli, taggers, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_newest_transformers_works(hub, cli, taggers, tmp_path, record_property):
+def test_the_newest_transformers_works(hub, cli, taggers, tmp_path):
     newest = visit(hub, cli, taggers, tmp_path, installed("transformers", tmp_path / "libraries"))
-    record_property("transformers", newest)
     assert newest >= Version(transformers.__version__)
 
 

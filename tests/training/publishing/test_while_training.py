@@ -14,8 +14,10 @@ from graftbert.training.publishing import HubUpload
 @pytest.fixture
 def finetune(cli, corpus, tmp_path):
     files = [part for name, value in corpus.items() for part in (f"--{name}", value)]
-    common = ["finetune", *files, "--max_steps", 2, "--output_dir", tmp_path / "tagger", "--push_to_hub"]
-    return lambda model, *options: cli(*common, "--model_name_or_path", model, *options)
+    common = ["finetune", *files, "--max_steps", 2, "--do_predict", "false", "--push_to_hub"]
+    return lambda model, *options: cli(
+        *common, "--output_dir", tmp_path / "tagger", "--model_name_or_path", model, *options
+    )
 
 
 def test_the_hubs_options_are_taken_from_the_trainers(caplog):
@@ -62,7 +64,7 @@ def test_fine_tuning_sends_each_save_then_the_model_and_never_the_token(hub, fin
     assert repo.private and len(repo.commits) == 1 + 2 + 1
     assert repo.files["model.safetensors"] == (tmp_path / "tagger/model.safetensors").read_bytes()
     results = ModelCard(repo.files["README.md"].decode()).data.eval_results
-    assert results[-1].metric_value == round(json.loads(out)["test_f1"], 4)
+    assert results[-1].metric_value == round(json.loads(out)["eval_f1"], 4)
 
     sent = {name for files in repo.commits.values() for name in files if not name.endswith(".py")}
     settings = {"config.json", "tokenizer.json", "tokenizer_config.json"}

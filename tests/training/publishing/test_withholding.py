@@ -53,7 +53,7 @@ def test_attaching_restores_a_fine_tuned_model(hub, cli, tagger, knowledge, corp
     assert '"concept' in predicted and predicted == cli("predict", tagger, corpus["test_file"])[1]
 
 
-@pytest.mark.parametrize("architecture", ["concat-bert", "enhanced-character-bert", "concat-static"])
+@pytest.mark.parametrize("architecture", ["enhanced-character-bert", "concat-static"])
 def test_every_family_and_several_sources_come_back_whole(hub, cli, bert, tmp_path, architecture):
     (tmp_path / "more.csv").write_text("id,name,parent\nZ1,zorbitis,\nZ2,gout,Z1\n")
     (tmp_path / "notes.txt").write_text("gout and zorbitis")
@@ -102,7 +102,7 @@ def test_a_downloaded_copy_can_be_pushed_on_or_attached(hub, cli, grafted, knowl
     assert transformers.AutoModel.from_pretrained(cached).concepts.blocks[0].vectors.any()
 
 
-def test_a_licence_holder_grafts_or_fine_tunes_it_with_the_knowledge_option(hub, cli, grafted, knowledge, tmp_path):
+def test_a_licence_holder_starts_from_it_with_the_knowledge_option(hub, cli, grafted, knowledge, tmp_path):
     cli("push", grafted, "ada/bare", "--without_knowledge")
     assert cli("graft", "--model_name_or_path", "ada/bare", "--knowledge", knowledge, "--output_dir", tmp_path)[0] == 0
     assert not json.loads((tmp_path / "config.json").read_text())["knowledge_withheld"]

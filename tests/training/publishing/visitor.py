@@ -1,5 +1,6 @@
 """Use repos as someone who has only transformers: reads a request on standard input, prints what came out."""
 
+import functools
 import json
 import socket
 import sys
@@ -21,8 +22,13 @@ def run(model, tokenizer):
     return model.eval()(**tokenizer(request["texts"], padding=True, return_tensors="pt"))[0].tolist()
 
 
+@functools.cache
+def tokenizer_of(source):
+    return load("Tokenizer", source)
+
+
 def logits(source, head):
-    return run(load(f"Model{head}", source), load("Tokenizer", source))
+    return run(load(f"Model{head}", source), tokenizer_of(source))
 
 
 def entities(source):
@@ -30,7 +36,7 @@ def entities(source):
 
 
 def visit(repo, others, folder):
-    tokenizer, models = load("Tokenizer", repo), {head: load(f"Model{head}", repo) for head in HEADS}
+    tokenizer, models = tokenizer_of(repo), {head: load(f"Model{head}", repo) for head in HEADS}
     tagger = models["ForTokenClassification"]
     found = {
         "model_type": load("Config", repo).model_type,
@@ -54,6 +60,7 @@ def visit(repo, others, folder):
 
 results = {name: visit(repo, others, name) for name, (repo, others) in request["repos"].items()}
 
+tokenizer_of.cache_clear()
 huggingface_hub.close_session()
 huggingface_hub.constants.HF_HUB_OFFLINE = True
 socket.getaddrinfo = lambda *arguments, **options: sys.exit("the network was used")
