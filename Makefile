@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PACKAGES := cli data_scripts model_cards modeling training
+PACKAGES := cli data_scripts model_cards modeling pipelines training
 
 .PHONY: demo test test-slow lint install
 

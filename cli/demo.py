@@ -37,9 +37,10 @@ def main(arguments: Sequence[str]) -> None:
 def _run(bert: str, folder: Path) -> None:
     from graftbert.training.checkpoints import load_finetuned
     from graftbert.training.graft_plan import plan_graft
+    from graftbert.training.options import GraftOptions
     from graftbert.training.tasks import Entities
 
-    plan_graft(bert, "bert")  # a wrong model is reported before any work
+    plan_graft(GraftOptions(model_name_or_path=bert, architecture="bert"))  # a wrong model is reported before any work
     logger.info("\n[1/4] Building a knowledge base from a small ontology")
     knowledge = training.build_knowledge([ONTOLOGY], output_dir=folder / "kb", dim=32, num_walks=50, deterministic=True)
     logger.info("\n[2/4] Grafting it onto %s", bert)

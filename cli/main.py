@@ -10,10 +10,12 @@ from graftbert.training.command_line import Parser, run
 COMMANDS = {
     "demo": "run the whole job on a small synthetic ontology and corpus",
     "knowledge": "build a knowledge base from ontologies, link text with it, or plot it",
-    "graft": "graft a knowledge base onto a BERT",
+    "graft": "graft a knowledge base or a vocabulary graph onto a BERT",
+    "pretrain": "pretrain a model further on a corpus, grafting it first if need be",
     "finetune": "fine-tune a model on a task, grafting it first if need be",
     "evaluate": "score a fine-tuned model",
     "predict": "run a fine-tuned model on text",
+    "inspect": "show a word's neighbours in the graph, and what the graph does to a text",
     "fasttext": "train word vectors for the static architectures",
     "push": "upload a model or a knowledge base to the Hugging Face Hub",
     "data": "show or export a task's data",

@@ -6,23 +6,23 @@ nothing is needed beyond torch, transformers and what those install.
 
 from typing import Any
 
-from transformers import (
-    AutoConfig,
-    AutoModel,
-    AutoModelForSequenceClassification,
-    AutoModelForTokenClassification,
-    AutoTokenizer,
-)
+import transformers
 
 from .configuration_enhanced_bert import EnhancedBertConfig
 from .configuration_enhanced_character_bert import EnhancedCharacterBertConfig
 from .configuration_static_embedding import StaticEmbeddingConfig
+from .configuration_vgcn_bert import VGCNBertConfig
+from .configuration_vocabulary_gcn import VocabularyGCNConfig
 from .modeling_enhanced_bert import (
+    EnhancedBertForMaskedLM,
+    EnhancedBertForPreTraining,
     EnhancedBertForSequenceClassification,
     EnhancedBertForTokenClassification,
     EnhancedBertModel,
 )
 from .modeling_enhanced_character_bert import (
+    EnhancedCharacterBertForMaskedLM,
+    EnhancedCharacterBertForPreTraining,
     EnhancedCharacterBertForSequenceClassification,
     EnhancedCharacterBertForTokenClassification,
     EnhancedCharacterBertModel,
@@ -32,17 +32,34 @@ from .modeling_static_embedding import (
     StaticEmbeddingForTokenClassification,
     StaticEmbeddingModel,
 )
+from .modeling_vgcn_bert import (
+    VGCNBertForMaskedLM,
+    VGCNBertForPreTraining,
+    VGCNBertForSequenceClassification,
+    VGCNBertForTokenClassification,
+    VGCNBertModel,
+)
+from .modeling_vocabulary_gcn import (
+    VocabularyGCNForSequenceClassification,
+    VocabularyGCNForTokenClassification,
+    VocabularyGCNModel,
+)
 from .tokenization_enhanced_bert import EnhancedBertTokenizer
 from .tokenization_enhanced_character_bert import EnhancedCharacterBertTokenizer
 from .tokenization_static_embedding import StaticEmbeddingTokenizer
+from .tokenization_vgcn_bert import VGCNBertTokenizer
 
 __all__ = [
     "EnhancedBertConfig",
+    "EnhancedBertForMaskedLM",
+    "EnhancedBertForPreTraining",
     "EnhancedBertForSequenceClassification",
     "EnhancedBertForTokenClassification",
     "EnhancedBertModel",
     "EnhancedBertTokenizer",
     "EnhancedCharacterBertConfig",
+    "EnhancedCharacterBertForMaskedLM",
+    "EnhancedCharacterBertForPreTraining",
     "EnhancedCharacterBertForSequenceClassification",
     "EnhancedCharacterBertForTokenClassification",
     "EnhancedCharacterBertModel",
@@ -52,21 +69,33 @@ __all__ = [
     "StaticEmbeddingForTokenClassification",
     "StaticEmbeddingModel",
     "StaticEmbeddingTokenizer",
+    "VGCNBertConfig",
+    "VGCNBertForMaskedLM",
+    "VGCNBertForPreTraining",
+    "VGCNBertForSequenceClassification",
+    "VGCNBertForTokenClassification",
+    "VGCNBertModel",
+    "VGCNBertTokenizer",
+    "VocabularyGCNConfig",
+    "VocabularyGCNForSequenceClassification",
+    "VocabularyGCNForTokenClassification",
+    "VocabularyGCNModel",
 ]
 
 
-def _register(config: Any, tokenizer: Any, model: Any, for_tokens: Any, for_sequences: Any) -> None:
-    AutoConfig.register(config.model_type, config)
-    AutoTokenizer.register(config, tokenizer)
-    AutoModel.register(config, model)
-    AutoModelForTokenClassification.register(config, for_tokens)
-    AutoModelForSequenceClassification.register(config, for_sequences)
+def _register(config: Any, tokenizer: Any, *models: Any) -> None:
+    transformers.AutoConfig.register(config.model_type, config)
+    transformers.AutoTokenizer.register(config, tokenizer)
+    for model in models:
+        getattr(transformers, model._auto_class).register(config, model)
 
 
 _register(
     EnhancedBertConfig,
     EnhancedBertTokenizer,
     EnhancedBertModel,
+    EnhancedBertForPreTraining,
+    EnhancedBertForMaskedLM,
     EnhancedBertForTokenClassification,
     EnhancedBertForSequenceClassification,
 )
@@ -74,6 +103,8 @@ _register(
     EnhancedCharacterBertConfig,
     EnhancedCharacterBertTokenizer,
     EnhancedCharacterBertModel,
+    EnhancedCharacterBertForPreTraining,
+    EnhancedCharacterBertForMaskedLM,
     EnhancedCharacterBertForTokenClassification,
     EnhancedCharacterBertForSequenceClassification,
 )
@@ -83,4 +114,20 @@ _register(
     StaticEmbeddingModel,
     StaticEmbeddingForTokenClassification,
     StaticEmbeddingForSequenceClassification,
+)
+_register(
+    VGCNBertConfig,
+    VGCNBertTokenizer,
+    VGCNBertModel,
+    VGCNBertForPreTraining,
+    VGCNBertForMaskedLM,
+    VGCNBertForTokenClassification,
+    VGCNBertForSequenceClassification,
+)
+_register(
+    VocabularyGCNConfig,
+    VGCNBertTokenizer,
+    VocabularyGCNModel,
+    VocabularyGCNForTokenClassification,
+    VocabularyGCNForSequenceClassification,
 )

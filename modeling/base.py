@@ -1,5 +1,6 @@
 """What the models of all families share."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -7,41 +8,60 @@ import torch
 from torch import Tensor, nn
 from transformers import initialization
 from transformers.modeling_outputs import BaseModelOutputWithPooling
-from transformers.models.bert.modeling_bert import BertPreTrainedModel, BertSelfAttention
+from transformers.models.bert.modeling_bert import BertLMPredictionHead, BertPreTrainedModel, BertSelfAttention
 
 from .concept_embeddings import ConceptEmbeddings, VectorBlock
 from .configuration import GraftedConfig
 from .crf import CRF
 from .injection import KnowledgeInjection
+from .shipping import ShipsPipeline
+
+Record = dict[str, Any]
 
 
 @dataclass
 class EncoderOutput(BaseModelOutputWithPooling):
-    """`knowledge` [batch, tokens, knowledge] is there when the head is to concatenate it (`injection="output"`)."""
+    """`knowledge` [batch, tokens, knowledge] holds the graph's vectors, when it is the head that reads them."""
 
     knowledge: Tensor | None = None
 
 
-class GraftedPreTrainedModel(BertPreTrainedModel):
+class GraftedPreTrainedModel(ShipsPipeline, BertPreTrainedModel):
     config: GraftedConfig
     _no_split_modules: ClassVar[list[str]] = ["BertEmbeddings", "BertLayer"]
     # Hidden states are gathered by hand: the automatic capture would take them before injection.
     _can_record_outputs: ClassVar[dict[str, Any]] = {"attentions": BertSelfAttention}
 
     def _init_weights(self, module: nn.Module) -> None:
-        super()._init_weights(module)
+        if not isinstance(module, BertLMPredictionHead) or module.bias is not None:
+            super()._init_weights(module)
         if isinstance(module, KnowledgeInjection | VectorBlock | CRF):
             for tensor in (*module.parameters(), *module.buffers()):
                 initialization.zeros_(tensor)
+
+    def grafted_modules(self) -> list[str]:
+        """The modules that the base model lacks, and that must be trained whole: PEFT's `modules_to_save`."""
+        new = re.compile(r"classifier|crf|(\w+\.)?(injections\.\d+|gcn|graph_tokens)")
+        return [
+            name
+            for name, module in self.named_modules()
+            if new.fullmatch(name) and any(True for _ in module.parameters())
+        ]
 
 
 class GraftedEncoder(GraftedPreTrainedModel):
     """What a head needs of an encoder beside its states: the concept vectors, and where the words are."""
 
     continuation_ids: Tensor
+    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = [r"^cls\."]
 
     def __init__(self, config: GraftedConfig) -> None:
         super().__init__(config)
+        if config.knowledge_withheld:
+            raise ValueError(
+                "This model was published without its knowledge base. If you hold that, put it back with "
+                "`graftbert knowledge attach MODEL KB --output_dir OUT`, and load OUT."
+            )
         has_graph = config.injection != "none"
         self.concepts = ConceptEmbeddings(config.num_concepts, config.concept_blocks) if has_graph else None
         self.register_buffer("continuation_ids", torch.zeros(config.num_continuation_pieces, dtype=torch.long))
@@ -49,10 +69,14 @@ class GraftedEncoder(GraftedPreTrainedModel):
     def _knowledge(self, concept_ids: Tensor | None) -> Tensor | None:
         return None if self.concepts is None else self.concepts(required(concept_ids, "concept_ids"))
 
+    def _side_by_side(self, states: Tensor, side: Tensor) -> Tensor:
+        """What a head reads when the graph's vectors go to it."""
+        return torch.cat([states, side], dim=-1)
+
     def _text_mask(self, input_ids: Tensor | None, attention_mask: Tensor | None) -> Tensor:
         """True for the tokens of the text itself, false for padding, `[CLS]` and `[SEP]`: [batch, tokens]."""
         if input_ids is None:
-            raise ValueError("This head tells words apart by `input_ids`. Pass them too, beside `inputs_embeds`.")
+            raise ValueError("This model tells words apart by `input_ids`. Pass them too, beside `inputs_embeds`.")
         is_text = ~torch.isin(input_ids, input_ids.new_tensor(self.config.non_word_ids))
         return is_text if attention_mask is None else is_text & attention_mask.bool()
 

@@ -11,13 +11,14 @@ class VectorBlock(nn.Module):
     """One source's vectors: k(c) = vectors[rows[c]] + offsets[slots[rows[c]]].
 
     Row 0 is zeros and stands for every concept that the source lacks; several concepts may share a row. The vectors
-    are frozen. Training moves a small table of `offsets`, which only the rows that it will meet have a slot in, so
-    its cost does not grow with the ontology.
+    stay the knowledge base's. Training moves a small table of `offsets`, which only the rows that it will meet have a
+    slot in, so its cost does not grow with the ontology.
     """
 
     rows: Tensor
     vectors: Tensor
     slots: Tensor
+    offsets: Any
 
     def __init__(self, num_concepts: int, shape: dict[str, int]) -> None:
         super().__init__()
@@ -33,12 +34,15 @@ class VectorBlock(nn.Module):
         return self.vectors[rows] + functional.embedding(self.slots[rows], self.offsets, padding_idx=0)
 
     def tune(self, concept_ids: Tensor) -> None:
-        self.freeze()
+        """Give these concepts' rows a slot. Those that have one keep it, and what they have learnt."""
         rows = self.rows[concept_ids.to(self.rows.device)].unique()
-        rows = rows[rows > 0]
-        self._allot(len(rows))
+        rows = rows[rows > 0] if self.offsets is None else rows[(rows > 0) & (self.slots[rows] == 0)]
         if len(rows):
-            self.slots[rows] = torch.arange(1, len(rows) + 1, dtype=torch.int32, device=rows.device)
+            taken, slots, offsets = self.shape["tuned_rows"], self.slots, self.offsets
+            self._allot(taken + len(rows))
+            if offsets is not None:
+                self.slots, self.offsets.data[: taken + 1] = slots, offsets.data
+            self.slots[rows] = torch.arange(1, len(rows) + 1, dtype=torch.int32, device=rows.device) + taken
 
     def freeze(self) -> None:
         if self.offsets is not None:

@@ -1,16 +1,17 @@
 """A word-piece tokenizer that also links concepts."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 from tokenizers import Encoding
 from transformers import BatchEncoding, BertTokenizer
 
 from .lexicon import LEXICON_FILE, Lexicon
-from .linker import Mention, link
+from .linker import Mention, link_all
+from .versions import OLDEST_TRANSFORMERS  # noqa: F401
 
 Text = str | Sequence[str]  # a string, or its words
 Spans = Sequence[tuple[int, int, str | int]]
@@ -47,7 +48,13 @@ class ConceptTokenizer(BertTokenizer):
 
     def link(self, text: str) -> list[Mention]:
         """The `(start, end, concept)` of each mention in `text`, leftmost-longest."""
-        return [] if self.lexicon is None else link(self.lexicon, text)
+        return self._link_all([text])[0]
+
+    def _link_all(self, texts: Sequence[str]) -> list[list[Mention]]:
+        if self.lexicon is None:
+            return [[] for _ in texts]
+        mask = str(self.mask_token)  # `[MASK]` is not the mask that MeSH means
+        return link_all(self.lexicon, [text.replace(mask, "\ufffd" * len(mask)) for text in texts])
 
     def _encode_plus(
         self,
@@ -95,13 +102,12 @@ class ConceptTokenizer(BertTokenizer):
         """The inputs that this family adds to BERT's, each a list with one value a token."""
         if self.lexicon is None:
             return {}
-        ends = [[mention.end for mention in side] for side in mentions]
-        concept_ids = [0] * len(encoding)
-        for token, side, start, end in token_spans(encoding, sides):
-            nearest = bisect_right(ends[side], start)
-            if nearest < len(ends[side]) and mentions[side][nearest].start < end:
-                concept_ids[token] = mentions[side][nearest].concept
-        return {"concept_ids": concept_ids}
+        spans = np.array(token_spans(encoding, sides), int).reshape(-1, 4)
+        concept_ids = np.zeros(len(encoding), int)
+        for side, own in enumerate(mentions):
+            tokens = spans[spans[:, 1] == side]
+            concept_ids[tokens[:, 0]] = concepts_of(tokens[:, 2:], own)
+        return {"concept_ids": concept_ids.tolist()}
 
     def _mentions(self, text: Text, spans: Spans | None) -> list[Mention]:
         text = joined(text)
@@ -141,6 +147,14 @@ class ConceptTokenizer(BertTokenizer):
             self.lexicon.save(file)
             file_names += (str(file),)
         return super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
+
+
+def concepts_of(spans: np.ndarray, mentions: Sequence[Mention]) -> np.ndarray:
+    """For each of `spans` [tokens, 2], the concept of the first mention that shares a character with it, or 0."""
+    beyond = np.iinfo(np.int32).max
+    starts, ends, concepts = np.array([*mentions, (beyond, beyond, 0)], np.int32).T
+    nearest = np.searchsorted(ends, spans[:, 0], side="right")
+    return concepts[nearest] * (starts[nearest] < spans[:, 1])
 
 
 def joined(text: Text) -> str:

@@ -3,9 +3,11 @@
 from dataclasses import field
 from typing import Any, ClassVar
 
+from .versions import OLDEST_TRANSFORMERS  # noqa: F401  # isort: skip
 from transformers import PreTrainedConfig
 
 FORMAT_VERSION = 1
+TASK_HEADS = ("ForTokenClassification", "ForSequenceClassification")
 
 
 class GraftedConfig(PreTrainedConfig):
@@ -22,12 +24,17 @@ class GraftedConfig(PreTrainedConfig):
         non_word_ids: The ids of `[CLS]`, `[SEP]` and `[PAD]`.
         base_model: The Hub id of the BERT that was grafted, if it came from there.
         task_kind: What the head was trained for: `"ner"`, `"relation"`, `"classification"`, `"similarity"` or `"nli"`.
+        use_crf: Whether the entity head has a CRF, or tags each word by itself.
+        training_data: The name and licence of each corpus and task that the weights were trained on.
+        word_sources: The same for the texts whose words the checkpoint contains, in a graph or a vocabulary.
+        knowledge_withheld: Set when the weights were published without their knowledge base.
     """
 
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["emissions", "knowledge", "hidden_states", "attentions"]
     _auto_class = "AutoConfig"
     _family: ClassVar[str]  # the module of the models, and the start of their names
     _injections: ClassVar[tuple[str, ...]] = ("none", "layers", "output")
+    _heads: ClassVar[tuple[str, ...]] = ("ForPreTraining", "ForMaskedLM", *TASK_HEADS)
 
     injection: str = "none"
     num_concepts: int = 0
@@ -38,6 +45,10 @@ class GraftedConfig(PreTrainedConfig):
     non_word_ids: list[int] = field(default_factory=list)
     base_model: str | None = None
     task_kind: str | None = None
+    use_crf: bool = True
+    training_data: list[dict[str, Any]] = field(default_factory=list)
+    word_sources: list[dict[str, Any]] | None = None
+    knowledge_withheld: dict[str, Any] | None = None
     format_version: int | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -51,12 +62,16 @@ class GraftedConfig(PreTrainedConfig):
         if self.injection not in self._injections:
             raise ValueError(f"injection must be one of {', '.join(self._injections)}, not {self.injection!r}.")
         # Saving records only the class being saved. With the whole map, every Auto class opens every checkpoint.
-        heads = ("ForTokenClassification", "ForSequenceClassification")
-        self.auto_map = {"AutoModel": f"{self._family}Model"} | {f"AutoModel{h}": self._family + h for h in heads}
+        self.auto_map = {f"AutoModel{head}": self._family + (head or "Model") for head in ("", *self._heads)}
 
     @property
     def knowledge_size(self) -> int:
         return sum(block["dim"] for block in self.concept_blocks)
+
+    @property
+    def side_size(self) -> int:
+        """The width of the graph vectors that a head reads beside the encoder's states."""
+        return self.knowledge_size if self.injection == "output" else 0
 
     @property
     def pooled_size(self) -> int:

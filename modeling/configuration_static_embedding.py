@@ -2,7 +2,7 @@
 
 from dataclasses import field
 
-from .configuration import GraftedConfig
+from .configuration import TASK_HEADS, GraftedConfig
 
 
 class StaticEmbeddingConfig(GraftedConfig):
@@ -21,6 +21,7 @@ class StaticEmbeddingConfig(GraftedConfig):
     model_type = "static-embedding"
     _family = "modeling_static_embedding.StaticEmbedding"
     _injections = ("none", "input")
+    _heads = TASK_HEADS
 
     vocab_size: int = 5
     word_block: dict[str, int] = field(default_factory=lambda: {"rows": 5, "dim": 256})

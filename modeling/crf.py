@@ -63,10 +63,7 @@ class CRF(nn.Module):
         row, first, last, opening, continuing = spans.T
         probabilities = (before + emissions + after)[row, first].softmax(-1).gather(1, opening[:, None])[:, 0]
 
-        sizes = last - first + 1
-        span = torch.repeat_interleave(sizes)  # one entry for each word of each span
-        word = first[span] + torch.arange(len(span), device=span.device) - (sizes.cumsum(0) - sizes)[span]
-        tag = torch.where(word == first[span], opening[span], continuing[span])
+        span, word, tag = span_words(spans)
         onward = (emissions + after)[row[span], (word + 1).clamp(max=emissions.size(1) - 1)]
         continues = (transitions[tag] + onward).softmax(-1).gather(1, continuing[span, None])[:, 0]
         continues = continues.masked_fill(word + 1 == lengths[row[span]], 0)
@@ -118,3 +115,18 @@ class CRF(nn.Module):
             self.start.float().masked_fill(torch.tensor(self._needs_opening, device=device), FORBIDDEN),
             self.transitions.float().masked_fill(torch.tensor(self._forbidden, device=device), FORBIDDEN),
         )
+
+
+def span_words(spans: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For each word of each span: the span's index, the word's, and its tag."""
+    _, first, last, opening, continuing = spans.T
+    sizes = last - first + 1
+    span = torch.repeat_interleave(sizes)
+    word = first[span] + torch.arange(len(span), device=span.device) - (sizes.cumsum(0) - sizes)[span]
+    return span, word, torch.where(word == first[span], opening[span], continuing[span])
+
+
+def continuation(tag: str, tags: list[str]) -> int:
+    """The index of the tag that goes on from `tag`: `I-X` for `B-X`, and otherwise itself."""
+    inside = f"I-{tag[2:]}"
+    return tags.index(inside if tag.startswith("B-") and inside in tags else tag)

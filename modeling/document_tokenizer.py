@@ -1,23 +1,19 @@
 """From whole documents to model inputs. Training and prediction both come through here, so they see the same."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import regex
+import numpy as np
+from tokenizers import Encoding, Regex, normalizers
 
-from .concept_tokenizer import ConceptTokenizer
+from .concept_tokenizer import ConceptTokenizer, concepts_of
 from .linker import Mention
-from .relations import GAP, MARKERS, Entity, candidate_pairs, ordered, render
-from .windows import Document
+from .relations import GAP, MARKERS, candidate_pairs, ordered, render
+from .windows import Document, Inputs, Window
 
-Inputs = dict[str, list[Any]]  # one unpadded example
-_ACCENTS = regex.compile(r"\p{M}*")
-
-
-class Window(NamedTuple):
-    words: range  # of the document
-    first_pieces: list[int]  # where each of those words starts in the inputs
-    inputs: Inputs
+Record = dict[str, Any]
+_NOT_PLAIN = r"</?[A-Za-z][A-Za-z0-9]{0,9}( [^<>=]{1,20}=[^<>]{1,200})? ?/?>|[^ -~]"
 
 
 class DocumentTokenizer(ConceptTokenizer):
@@ -29,6 +25,7 @@ class DocumentTokenizer(ConceptTokenizer):
         relation_arguments: `"mark"` keeps a relation's arguments between markers; `"mask"` replaces them by their type.
         argument_types: The pairs of entity types that can be related.
         pairs_listed: Whether the model learnt from listed pairs, shown head first, rather than from generated ones.
+        ascii_only: Whether HTML tags and all but printable ASCII are read as spaces, as in the GCN paper.
     """
 
     def __init__(
@@ -39,6 +36,7 @@ class DocumentTokenizer(ConceptTokenizer):
         relation_arguments: str = "mark",
         argument_types: Sequence[Sequence[str]] = (),
         pairs_listed: bool = False,
+        ascii_only: bool = False,
         **kwargs: Any,
     ) -> None:
         self.max_seq_length = max_seq_length
@@ -48,71 +46,100 @@ class DocumentTokenizer(ConceptTokenizer):
         self.pairs_listed = pairs_listed
         settings = ("max_seq_length", "pack_sentences", "relation_arguments", "argument_types", "pairs_listed")
         super().__init__(vocab=vocab, **{name: getattr(self, name) for name in settings}, **kwargs)
+        self._read_ascii_only(ascii_only)
 
-    def _document(self, text: str) -> Document:
-        encoding = self(text, add_special_tokens=False, split_special_tokens=True, concept_spans=(), verbose=False)[0]
-        first_pieces, offsets = _first_pieces(encoding.word_ids), encoding.offsets
-        pieces_before = [*first_pieces, len(offsets)]
-        # An uncased BERT strips a combining accent, which would leave a word's last one outside its offsets.
-        starts = [offsets[piece][0] for piece in first_pieces]
-        last_ends = [offsets[after - 1][1] for after in pieces_before[1:]]
-        limits = [*starts[1:], len(text)]
-        ends = [_ACCENTS.match(text, end, max(end, limit)).end() for end, limit in zip(last_ends, limits, strict=False)]
-        return Document(text, starts, ends, pieces_before, self.link(text))
+    def _read_ascii_only(self, ascii_only: bool) -> None:
+        """The normaliser does the stripping, so offsets still refer to the text as given."""
+        self.ascii_only = self.init_kwargs["ascii_only"] = ascii_only
+        normalizer = self.backend_tokenizer.normalizer
+        own = normalizer[1] if isinstance(normalizer, normalizers.Sequence) else normalizer
+        stripping = normalizers.Replace(Regex(_NOT_PLAIN), " ")
+        self.backend_tokenizer.normalizer = normalizers.Sequence([stripping, own]) if ascii_only else own
+
+    def _pieces(self, texts: list[str]) -> list[Encoding]:
+        """Whole texts, with no special token added or recognised, and without the cost of model inputs."""
+        backend = self.backend_tokenizer
+        backend.no_truncation()
+        backend.no_padding()
+        backend.encode_special_tokens = True
+        return backend.encode_batch(texts, add_special_tokens=False)
+
+    def _words(self, text: str) -> list[str]:
+        """The words of a text, in the normal form in which they are looked up and spelt."""
+        backend = self.backend_tokenizer
+        return [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(backend.normalizer.normalize_str(text))]
+
+    def _documents(self, texts: Sequence[str], *, link: bool = True) -> list[Document]:
+        mentions = self._link_all(texts) if link else [[] for _ in texts]
+        return list(map(Document.of, texts, self._pieces(list(texts)), mentions))
 
     def _windows(self, document: Document) -> list[Window]:
-        """At least one window, even for an empty document."""
-        runs = document.windows(self._capacity, pack=self.pack_sentences) or [range(0)]
-        spans = [document.span_of(words) for words in runs]
-        encoded = self._encode_linked([(document.text[a:b], document.mentions_in(a, b)) for a, b in spans])
-        return [
-            Window(words, first_pieces, inputs) for words, (first_pieces, inputs) in zip(runs, encoded, strict=True)
-        ]
+        """At least one window, even for an empty document. Its inputs are slices of the document's."""
+        features = {"input_ids": document.piece_ids, **self._piece_features(document)}
+        ends = self._frame()
+        windows = []
+        for words in document.windows(self._capacity, pack=self.pack_sentences) or [range(0)]:
+            first = document.pieces_before[words.start]
+            stop = min(document.pieces_before[words.stop], first + self._capacity)  # a word may outgrow a window
+            inputs = {
+                name: np.concatenate([ends[name][:1], rows[first:stop], ends[name][1:]])
+                for name, rows in features.items()
+            }
+            ones = np.ones(stop - first + 2, np.int32)
+            first_pieces = [piece - first + 1 for piece in document.pieces_before[words.start : words.stop]]
+            windows.append(Window(words, first_pieces, {**inputs, "token_type_ids": 0 * ones, "attention_mask": ones}))
+        return windows
 
-    def _relation_inputs(
-        self, text: str, entities: Sequence[Entity], pairs: Sequence[tuple[int, int]] | None = None
-    ) -> dict[tuple[int, int], Inputs]:
-        """The inputs of each of `pairs`, which index `entities`; by default, of every candidate pair."""
-        document = self._document(text)
-        if pairs is None:
-            pairs = list(candidate_pairs(document, entities, self.argument_types))
-        elif not self.pairs_listed:
-            pairs = [ordered(entities, pair, self.argument_types) for pair in pairs]
+    def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
+        """The inputs that this family adds to BERT's, for every piece of a document."""
+        return {} if self.lexicon is None else {"concept_ids": concepts_of(document.piece_spans, document.mentions)}
+
+    def _frame(self) -> dict[str, np.ndarray]:
+        """The inputs of `[CLS]` and `[SEP]`."""
+        return {
+            "input_ids": np.array([self.cls_token_id, self.sep_token_id], np.int32),
+            "concept_ids": np.zeros(2, np.int32),
+        }
+
+    def _pairs(self, document: Document, record: Record) -> list[tuple[int, int]]:
+        """The pairs of a record's entities that the model is shown: those listed, or else every candidate."""
+        if not record.get("pairs_listed"):
+            return list(candidate_pairs(document, record["entities"], self.argument_types))
+        pairs = [(relation["head"], relation["tail"]) for relation in record["relations"]]
+        return (
+            pairs if self.pairs_listed else [ordered(record["entities"], pair, self.argument_types) for pair in pairs]
+        )
+
+    def _candidates(self, record: Record) -> dict[tuple[int, int], Inputs]:
+        (document,) = self._documents([record["text"]])
+        entities, pairs = record["entities"], self._pairs(document, record)
         # Leave room for what is written into the text: markers or masks, and a gap.
         masks = max((len(self.tokenize(f"@{label}$")) for label in {entity["label"] for entity in entities}), default=0)
         markers = len(self.tokenize("".join(MARKERS[0] + MARKERS[1])))
         room = self._capacity - len(self.tokenize(GAP)) - (markers if self.relation_arguments == "mark" else 2 * masks)
         texts = [render(document, entities[a], entities[b], self.relation_arguments, room) for a, b in pairs]
-        return {pair: inputs for pair, (_, inputs) in zip(pairs, self._encode_linked(texts), strict=True)}
+        return dict(zip(pairs, self._encode_linked(texts), strict=True))
 
-    def _pair_inputs(self, text: str, text_pair: str) -> tuple[Inputs, bool]:
-        """The inputs of a sentence pair, and whether it had to be cut to fit."""
-        encoded = self([text], [text_pair], split_special_tokens=True, verbose=False)
-        if too_long := len(encoded["input_ids"][0]) > self.max_seq_length:
-            encoded = self(
-                [text], [text_pair], split_special_tokens=True, truncation=True, max_length=self.max_seq_length
-            )
-        return {name: rows[0] for name, rows in encoded.items()}, too_long
+    def _pair_inputs(self, record: Record, notes: Counter[str]) -> Inputs:
+        texts = [record["text"]], [record["text_pair"]]
+        encoded = self(*texts, split_special_tokens=True, verbose=False)
+        if len(encoded["input_ids"][0]) > self.max_seq_length:
+            notes[f"pairs cut to --max_seq_length {self.max_seq_length}"] += 1
+            encoded = self(*texts, split_special_tokens=True, truncation=True, max_length=self.max_seq_length)
+        return {name: rows[0] for name, rows in encoded.items()}
 
-    def _encode_linked(self, texts: list[tuple[str, list[Mention]]]) -> list[tuple[list[int], Inputs]]:
+    def _encode_linked(self, texts: list[tuple[str, list[Mention]]]) -> list[Inputs]:
         if not texts:
             return []
         encoded = self(
             [text for text, _ in texts],
             concept_spans=[mentions for _, mentions in texts],
             split_special_tokens=True,
-            truncation=True,  # bites only on a single word, or arguments, longer than a whole window
+            truncation=True,  # bites only on arguments longer than a whole window
             max_length=self.max_seq_length,
         )
-        return [
-            (_first_pieces(encoded.word_ids(row)), {name: rows[row] for name, rows in encoded.items()})
-            for row in range(len(texts))
-        ]
+        return [{name: rows[row] for name, rows in encoded.items()} for row in range(len(texts))]
 
     @property
     def _capacity(self) -> int:
         return self.max_seq_length - self.num_special_tokens_to_add()
-
-
-def _first_pieces(word_ids: list[int | None]) -> list[int]:
-    return [i for i, word in enumerate(word_ids) if word is not None and (i == 0 or word != word_ids[i - 1])]

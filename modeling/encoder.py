@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers.masking_utils import create_bidirectional_mask
 from transformers.models.bert.modeling_bert import BertEmbeddings, BertEncoder, BertPooler
@@ -23,11 +24,16 @@ class InjectedBert(GraftedEncoder):
         self.embeddings = self._input_layer()
         self.encoder = BertEncoder(config)
         self.pooler = BertPooler(config) if add_pooling_layer else None
+        self._graft()
+        self.post_init()
+
+    def _graft(self) -> None:
+        """Add the modules that BERT lacks."""
+        config = self.config
         self.injections = nn.ModuleList(
             KnowledgeInjection(config.hidden_size, config.knowledge_size)
             for _ in range(config.num_hidden_layers + 1 if config.injection == "layers" else 0)
         )
-        self.post_init()
 
     def _input_layer(self) -> BertEmbeddings:
         return BertEmbeddings(self.config)
@@ -55,22 +61,43 @@ class InjectedBert(GraftedEncoder):
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]; `character_ids`, which only CharacterBERT reads, is [batch, tokens, 50]."""
-        knowledge = self._knowledge(concept_ids)
+        injected = self._distinct_knowledge(concept_ids) if self.injections else None
         words = self._word_vectors(input_ids, character_ids) if inputs_embeds is None else inputs_embeds
         hidden = self.embeddings(inputs_embeds=words, token_type_ids=token_type_ids, position_ids=position_ids)
+        states = self._layers(hidden, attention_mask, injected, output_hidden_states, kwargs)
+        return self._output(states, self._knowledge(concept_ids) if self.config.injection == "output" else None)
+
+    def _distinct_knowledge(self, concept_ids: Tensor | None) -> tuple[Tensor | None, ...]:
+        if torch.compiler.is_compiling():  # a compiled graph's shapes must not depend on its data
+            return (self._knowledge(concept_ids),)
+        concepts, rows = required(concept_ids, "concept_ids").unique(return_inverse=True)
+        return self._knowledge(concepts), rows
+
+    def _layers(
+        self,
+        hidden: Tensor,
+        attention_mask: Tensor | None,
+        injected: tuple[Tensor | None, ...] | None,
+        keep_states: bool | None,
+        layer_options: dict[str, Any],
+    ) -> list[Tensor]:
+        """The last hidden state or, with `keep_states`, all of them."""
         mask = create_bidirectional_mask(config=self.config, inputs_embeds=hidden, attention_mask=attention_mask)
-        keep_states = self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
+        keep_states = self.config.output_hidden_states if keep_states is None else keep_states
         states = []
         for depth in range(self.config.num_hidden_layers + 1):
             if depth:
-                hidden = self.encoder.layer[depth - 1](hidden, mask, **kwargs)
-            if self.injections:
-                hidden = self.injections[depth](hidden, knowledge)
+                hidden = self.encoder.layer[depth - 1](hidden, mask, **layer_options)
+            if injected:
+                hidden = self.injections[depth](hidden, *injected)
             if keep_states:
                 states.append(hidden)
+        return states or [hidden]
+
+    def _output(self, states: list[Tensor], side: Tensor | None) -> EncoderOutput:
         return EncoderOutput(
-            last_hidden_state=hidden,
-            pooler_output=None if self.pooler is None else self.pooler(hidden),
-            hidden_states=tuple(states) or None,
-            knowledge=knowledge if self.config.injection == "output" else None,
+            last_hidden_state=states[-1],
+            pooler_output=None if self.pooler is None else self.pooler(states[-1]),
+            hidden_states=tuple(states) if len(states) > 1 else None,
+            knowledge=side,
         )

@@ -9,25 +9,29 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from .batches import run_in_batches, similar_lengths
-from .document_tokenizer import DocumentTokenizer, Window
-from .token_head import GraftedForTokenClassification, continuation
-from .windows import Document
+from .crf import continuation
+from .windows import Window
+
+Entity = dict[str, Any]
 
 
-def find_entities(
-    model: GraftedForTokenClassification, tokenizer: DocumentTokenizer, texts: Sequence[str], batch_size: int
-) -> list[list[dict[str, Any]]]:
+def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: int) -> list[list[Entity]]:
     """For each text, its entities: `entity_group`, `word`, `start`, `end`, `score` and, if linked, `concept`."""
-    documents = [tokenizer._document(text) for text in texts]
-    windows = [tokenizer._windows(document) for document in documents]
+    documents = tokenizer._documents(texts)
+    windows = list(map(tokenizer._windows, documents))
     inputs = [window.inputs for own in windows for window in own]
     rows = iter(run_in_batches(lambda **batch: model._emissions(model.base_model(**batch)), inputs, model, batch_size))
     emissions = [_merge(own, list(islice(rows, len(own)))) for own in windows]
 
-    entities: list[list[dict[str, Any]]] = [[] for _ in texts]
+    entities: list[list[Entity]] = [[] for _ in texts]
     for indices in similar_lengths([len(words) for words in emissions], 256):
         for row, words, label, score in _decode(model, [emissions[index] for index in indices]):
-            entities[indices[row]].append(_describe(tokenizer, documents[indices[row]], words, label, score))
+            document = documents[indices[row]]
+            start, end = document.span_of(words)
+            entities[indices[row]].append(
+                {"entity_group": label, "word": document.text[start:end], "start": start, "end": end, "score": score}
+            )
+    _add_concepts(tokenizer, [entity for own in entities for entity in own])
     return entities
 
 
@@ -43,7 +47,7 @@ def _merge(windows: list[Window], emissions: list[Tensor]) -> Tensor:
     return total / weight
 
 
-def _decode(model: GraftedForTokenClassification, emissions: list[Tensor]) -> Iterator[tuple[int, range, str, float]]:
+def _decode(model: Any, emissions: list[Tensor]) -> Iterator[tuple[int, range, str, float]]:
     lengths = torch.tensor([len(words) for words in emissions], device=model.device)
     if not lengths.any():
         return
@@ -65,14 +69,15 @@ def _decode(model: GraftedForTokenClassification, emissions: list[Tensor]) -> It
             yield row, range(first, last + 1), label[2:] if label.startswith(("B-", "I-")) else label, score
 
 
-def _describe(
-    tokenizer: DocumentTokenizer, document: Document, words: range, label: str, score: float
-) -> dict[str, Any]:
-    start, end = document.span_of(words)
-    entity = {"entity_group": label, "word": document.text[start:end], "start": start, "end": end, "score": score}
-    # The entity is linked by itself: in `drug-induced hypotension`, the document's mention is `induced hypotension`.
-    for mention in tokenizer.link(document.text[start:end]):
-        if tokenizer.lexicon is not None and 2 * (mention.end - mention.start) > end - start:
-            lexicon, concept = tokenizer.lexicon, mention.concept
+def _add_concepts(tokenizer: Any, entities: list[Entity]) -> None:
+    """An entity is linked by itself: in `drug-induced hypotension`, the document's mention is `induced hypotension`."""
+    words, lexicon = list({entity["word"] for entity in entities}), tokenizer.lexicon
+    concepts = {
+        word: mention.concept
+        for word, mentions in zip(words, tokenizer._link_all(words), strict=True)
+        for mention in mentions
+        if 2 * (mention.end - mention.start) > len(word)
+    }
+    for entity in entities:
+        if concept := concepts.get(entity["word"]):
             entity["concept"] = {"id": lexicon.concept_id(concept), "name": lexicon.concept_name(concept)}
-    return entity

@@ -19,5 +19,11 @@ class KnowledgeInjection(nn.Module):
         self.bias = nn.Parameter(torch.zeros(hidden_size))
         self.mix = nn.Parameter(torch.zeros(1))
 
-    def forward(self, hidden: Tensor, knowledge: Tensor) -> Tensor:
-        return hidden + self.mix.sigmoid() * (torch.cat([hidden, knowledge], dim=-1) @ self.delta + self.bias)
+    def forward(self, hidden: Tensor, knowledge: Tensor, rows: Tensor | None = None) -> Tensor:
+        """With `rows` [batch, tokens], `knowledge` is [concepts, knowledge]: each concept is projected only once."""
+        of_hidden, of_knowledge = self.delta.split([hidden.size(-1), knowledge.size(-1)])
+        shifts = torch.addmm(self.bias, knowledge.flatten(0, -2), of_knowledge)
+        if rows is not None:
+            shifts = shifts.index_select(0, rows.flatten())
+        change = torch.addmm(shifts, hidden.flatten(0, -2), of_hidden).view_as(hidden)
+        return torch.addcmul(hidden, self.mix.sigmoid(), change)

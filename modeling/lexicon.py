@@ -133,10 +133,12 @@ class Lexicon:
 
     def look_up_prefix(self, key: int) -> int | None:
         """For a single key: None where `may_begin_term` is false, and otherwise what `look_up` gives."""
-        bits, keys, concepts = self._views
+        bits, keys, concepts, key_filter = self._views
         place = key % (8 * len(bits))
         if not bits[place >> 3] >> (place & 7) & 1:
             return None
+        if not key_filter[key >> _KEY_FILTER_SHIFT]:
+            return 0
         nearest = bisect_left(keys, key)
         return concepts[nearest] if nearest < len(keys) and keys[nearest] == key else 0
 
@@ -150,7 +152,7 @@ class Lexicon:
     @cached_property
     def _views(self) -> list[memoryview]:
         """A memoryview gives one element as a Python number, far sooner than NumPy does."""
-        arrays = (self._arrays[name] for name in ("prefix_filter", "keys", "concepts"))
+        arrays = [*(self._arrays[name] for name in ("prefix_filter", "keys", "concepts")), self._key_filter]
         return [memoryview(values.view(np.uint8)).cast(values.dtype.char) for values in arrays]
 
     @cached_property

@@ -6,6 +6,7 @@ Domain Using Knowledge Graphs: Let's Keep It Simple".
 
 from .configuration_enhanced_bert import EnhancedBertConfig
 from .encoder import InjectedBert
+from .language_heads import GraftedForMaskedLM, GraftedForPreTraining
 from .sequence_head import GraftedForSequenceClassification
 from .token_head import GraftedForTokenClassification
 
@@ -15,6 +16,22 @@ class EnhancedBertModel(InjectedBert):
 
     config: EnhancedBertConfig
     _auto_class = "AutoModel"
+
+
+class EnhancedBertForPreTraining(GraftedForPreTraining):
+    """The encoder with heads for masked words and for the next sentence."""
+
+    config: EnhancedBertConfig
+    encoder_class = EnhancedBertModel
+    _auto_class = "AutoModelForPreTraining"
+
+
+class EnhancedBertForMaskedLM(GraftedForMaskedLM):
+    """The encoder with a head for masked words."""
+
+    config: EnhancedBertConfig
+    encoder_class = EnhancedBertModel
+    _auto_class = "AutoModelForMaskedLM"
 
 
 class EnhancedBertForTokenClassification(GraftedForTokenClassification):

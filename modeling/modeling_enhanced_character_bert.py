@@ -4,6 +4,8 @@ El Boukkouri, Ferret, Lavergne, Noji, Zweigenbaum and Tsujii (2020), "CharacterB
 Word-Level Open-Vocabulary Representations From Characters".
 """
 
+from typing import ClassVar
+
 from torch import Tensor
 from transformers.models.bert.modeling_bert import BertEmbeddings
 
@@ -11,6 +13,7 @@ from .base import required
 from .character_cnn import CharacterCNN
 from .configuration_enhanced_character_bert import EnhancedCharacterBertConfig
 from .encoder import InjectedBert
+from .language_heads import GraftedForMaskedLM, GraftedForPreTraining
 from .sequence_head import GraftedForSequenceClassification
 from .token_head import GraftedForTokenClassification
 
@@ -28,6 +31,24 @@ class EnhancedCharacterBertModel(InjectedBert):
 
     def _word_vectors(self, input_ids: Tensor | None, character_ids: Tensor | None) -> Tensor:
         return self.embeddings.word_embeddings(required(character_ids, "character_ids"))
+
+
+class EnhancedCharacterBertForPreTraining(GraftedForPreTraining):
+    """The encoder with heads for masked whole words and for the next sentence."""
+
+    config: EnhancedCharacterBertConfig
+    encoder_class = EnhancedCharacterBertModel
+    _auto_class = "AutoModelForPreTraining"
+    _tied_weights_keys: ClassVar[dict[str, str]] = {}  # a CNN has no table to share with the decoder
+
+
+class EnhancedCharacterBertForMaskedLM(GraftedForMaskedLM):
+    """The encoder with a head for masked whole words."""
+
+    config: EnhancedCharacterBertConfig
+    encoder_class = EnhancedCharacterBertModel
+    _auto_class = "AutoModelForMaskedLM"
+    _tied_weights_keys: ClassVar[dict[str, str]] = {}
 
 
 class EnhancedCharacterBertForTokenClassification(GraftedForTokenClassification):

@@ -12,6 +12,8 @@ Entity = Mapping[str, Any]  # with `start`, `end` and `label`
 ARGUMENT_STYLES = ("mark", "mask")
 MARKERS = (("<< ", " >>"), ("[[ ", " ]]"))
 GAP = " ... "
+NO_RELATION = "none"
+REVERSED = " (reversed)"  # a generated pair is shown in one order only; this marks a relation that runs the other way
 
 
 def ordered(

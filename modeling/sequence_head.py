@@ -1,7 +1,8 @@
 """Classification, similarity and inference from a pooled vector (El Boukkouri et al. 2022, section 5.3)."""
 
-import math
-from collections.abc import Callable
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -10,14 +11,15 @@ from torch.nn import functional
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import can_return_tuple
 
-from .base import GraftedEncoder, GraftedPreTrainedModel, masked_mean, pair_features, required
+from .base import GraftedEncoder, GraftedPreTrainedModel, Record, masked_mean, pair_features, required
 from .configuration import GraftedConfig
+from .sequences import PREDICTORS, pool_windows
 
 
 class GraftedForSequenceClassification(GraftedPreTrainedModel):
     """logits = fW + b, where f is the pooler's output p.
 
-    With `injection="output"`, f = [p; k̄], k̄ being the mean of the tokens' concept vectors. For NLI it is
+    If the graph's vectors go to the head, f = [p; k̄], k̄ being their mean over the tokens. For NLI it is
     [p; u; v; |u − v|; u ⊙ v], with u and v that mean over each sentence.
     """
 
@@ -28,8 +30,8 @@ class GraftedForSequenceClassification(GraftedPreTrainedModel):
         self.add_module(self.base_model_prefix, type(self).encoder_class(config))
         dropout = config.hidden_dropout_prob if config.classifier_dropout is None else config.classifier_dropout
         self.dropout = nn.Dropout(dropout)
-        summaries = 0 if config.injection != "output" else 4 if config.task_kind == "nli" else 1
-        self.classifier = nn.Linear(config.pooled_size + summaries * config.knowledge_size, config.num_labels)
+        summaries = 4 if config.task_kind == "nli" else 1
+        self.classifier = nn.Linear(config.pooled_size + summaries * config.side_size, config.num_labels)
         self.post_init()
 
     @can_return_tuple
@@ -55,11 +57,13 @@ class GraftedForSequenceClassification(GraftedPreTrainedModel):
         encoded = self.base_model(
             input_ids, attention_mask, token_type_ids, position_ids, inputs_embeds, concept_ids, character_ids, **kwargs
         )
-        features = [encoded.pooler_output]
+        features = encoded.pooler_output
         if encoded.knowledge is not None:
             is_text = self.base_model._text_mask(input_ids, attention_mask)
-            features.append(self._summary(encoded.knowledge, is_text, token_type_ids))
-        logits = self.classifier(self.dropout(torch.cat(features, dim=-1)))
+            features = self.base_model._side_by_side(
+                features, self._summary(encoded.knowledge, is_text, token_type_ids)
+            )
+        logits = self.classifier(self.dropout(features))
         if overflow_to_sample_mapping is not None:
             logits = torch.stack(
                 [pool_windows(own) for own in logits.split(overflow_to_sample_mapping.bincount().tolist())]
@@ -69,6 +73,18 @@ class GraftedForSequenceClassification(GraftedPreTrainedModel):
             loss = self._total_loss(logits.float(), labels)
             loss = loss / ((labels != -100).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch)
         return SequenceClassifierOutput(loss, logits, encoded.hidden_states, encoded.attentions)
+
+    def predict(
+        self, tokenizer: Any, records: Sequence[Record], *, batch_size: int = 32, notes: Counter[str] | None = None
+    ) -> list[Record]:
+        """What `graftbert predict` adds to each record. Input that is lost is counted in `notes`, or warned of."""
+        if self.config.task_kind not in PREDICTORS:
+            raise ValueError(f"Set the config's `task_kind` to one of {', '.join(PREDICTORS)}.")
+        counts: Counter[str] = Counter() if notes is None else notes
+        predictions = PREDICTORS[self.config.task_kind](self, tokenizer, records, batch_size, counts)
+        for note, count in counts.items() if notes is None else ():
+            warnings.warn(f"{note}: {count:,}", stacklevel=2)
+        return predictions
 
     def _summary(self, knowledge: Tensor, is_text: Tensor, token_type_ids: Tensor | None) -> Tensor:
         if self.config.task_kind != "nli":
@@ -82,11 +98,3 @@ class GraftedForSequenceClassification(GraftedPreTrainedModel):
         if labels.shape == logits.shape:
             return functional.binary_cross_entropy_with_logits(logits, labels.float(), reduction="sum")
         return functional.cross_entropy(logits, labels.view(-1), reduction="sum")
-
-
-def pool_windows(logits: Tensor) -> Tensor:
-    """One text's [windows, classes] to [classes]: log mean exp.
-
-    As with a maximum, one window's evidence is enough. Unlike with a maximum, every window gets a gradient.
-    """
-    return logits.logsumexp(0) - math.log(len(logits))

@@ -1,6 +1,7 @@
 """Sequence labelling: a linear layer and a CRF over words (El Boukkouri et al. 2022, section 5.3)."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,9 +10,11 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import TokenClassifierOutput
 from transformers.utils import can_return_tuple
 
-from .base import GraftedEncoder, GraftedPreTrainedModel
+from .base import GraftedEncoder, GraftedPreTrainedModel, Record
 from .configuration import GraftedConfig
-from .crf import CRF, IGNORED
+from .crf import CRF, IGNORED, continuation
+from .entities import find_entities
+from .independent_tags import IndependentTags
 
 IMPOSSIBLE = -1e4  # a logit whose probability is 0, yet which is finite even in half precision
 
@@ -27,7 +30,7 @@ class TaggerOutput(TokenClassifierOutput):
 
 
 class GraftedForTokenClassification(GraftedPreTrainedModel):
-    """emissions = hW + b, or [h; k]W + b with `injection="output"`. The CRF reads each word's first piece."""
+    """emissions = hW + b, or [h; k]W + b if the head gets the graph's vectors. A word has its first piece's."""
 
     encoder_class: ClassVar[Callable[..., GraftedEncoder]]
     _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler"]
@@ -38,9 +41,8 @@ class GraftedForTokenClassification(GraftedPreTrainedModel):
         self.add_module(self.base_model_prefix, type(self).encoder_class(config, add_pooling_layer=False))
         dropout = config.hidden_dropout_prob if config.classifier_dropout is None else config.classifier_dropout
         self.dropout = nn.Dropout(dropout)
-        knowledge_size = config.knowledge_size if config.injection == "output" else 0
-        self.classifier = nn.Linear(config.hidden_size + knowledge_size, config.num_labels)
-        self.crf = CRF(self.tags)
+        self.classifier = nn.Linear(config.hidden_size + config.side_size, config.num_labels)
+        self.crf = CRF(self.tags) if config.use_crf else IndependentTags()
         self.post_init()
 
     @can_return_tuple
@@ -76,10 +78,17 @@ class GraftedForTokenClassification(GraftedPreTrainedModel):
         logits = emissions if self.training else self._spread(self.crf.max_marginals(words, lengths), starts, is_text)
         return TaggerOutput(loss, logits, encoded.hidden_states, encoded.attentions, emissions)
 
+    def predict(
+        self, tokenizer: Any, records: Sequence[Record], *, batch_size: int = 32, notes: Counter[str] | None = None
+    ) -> list[Record]:
+        """The `entities` of each record's `text`, however long it is."""
+        texts = [record["text"] for record in records]
+        return [{"entities": entities} for entities in find_entities(self, tokenizer, texts, batch_size)]
+
     def _emissions(self, encoded: Any) -> Tensor:
         features = encoded.last_hidden_state
         if encoded.knowledge is not None:
-            features = torch.cat([features, encoded.knowledge], dim=-1)
+            features = self.base_model._side_by_side(features, encoded.knowledge)
         return self.classifier(self.dropout(features))
 
     def _spread(self, words: Tensor, starts: Tensor, is_text: Tensor) -> Tensor:
@@ -89,9 +98,3 @@ class GraftedForTokenClassification(GraftedPreTrainedModel):
         later = torch.full_like(scores, IMPOSSIBLE).scatter_reduce(2, continued.expand_as(scores), scores, "amax")
         outside = scores.new_tensor([0 if tag == "O" else IMPOSSIBLE for tag in self.tags])
         return scores.where(starts[..., None], later).where(is_text[..., None], outside)
-
-
-def continuation(tag: str, tags: list[str]) -> int:
-    """The index of the tag that goes on from `tag`: `I-X` for `B-X`, and otherwise itself."""
-    inside = f"I-{tag[2:]}"
-    return tags.index(inside if tag.startswith("B-") and inside in tags else tag)

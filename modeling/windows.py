@@ -4,11 +4,25 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import regex
+from tokenizers import Encoding
 
 from .linker import Mention
 from .sentences import split_sentences
 
 OVERLAP = 0.25
+_ACCENTS = regex.compile(r"\p{M}*")
+Inputs = dict[str, Any]  # one unpadded example: for each input, a value a token
+
+
+class Window(NamedTuple):
+    words: range  # of the document
+    first_pieces: list[int]  # where each of those words starts in the inputs
+    inputs: Inputs
 
 
 @dataclass
@@ -20,6 +34,18 @@ class Document:
     ends: list[int]
     pieces_before: list[int]  # of each word, and lastly of the end of the text
     mentions: list[Mention]
+    piece_ids: np.ndarray  # [pieces]
+    piece_spans: np.ndarray  # [pieces, 2]
+
+    @classmethod
+    def of(cls, text: str, encoding: Encoding, mentions: list[Mention]) -> "Document":
+        spans = np.fromiter(chain.from_iterable(encoding.offsets), np.int32).reshape(-1, 2)
+        pieces_before = np.flatnonzero(np.diff([-1, *encoding.word_ids, -2]))
+        starts, ends = spans[pieces_before[:-1], 0].tolist(), spans[pieces_before[1:] - 1, 1].tolist()
+        if not text.isascii():  # an uncased BERT strips a combining accent, and leaves a word's last one outside it
+            limits = [*starts[1:], len(text)]
+            ends = [_ACCENTS.match(text, end, max(end, limit)).end() for end, limit in zip(ends, limits, strict=False)]
+        return cls(text, starts, ends, pieces_before.tolist(), mentions, np.array(encoding.ids, np.int32), spans)
 
     @cached_property
     def sentences(self) -> list[range]:

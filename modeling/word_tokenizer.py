@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
+import numpy as np
 from tokenizers import Encoding
 
-from .characters import CLS, MASK, PADDING_WORD, SEP, framed, spell
+from .characters import CLS, MASK, PADDING_WORD, SEP, WORD_LENGTH, framed, spell
 from .concept_tokenizer import Text, joined, token_spans
 from .document_tokenizer import DocumentTokenizer
 from .linker import Mention
+from .windows import Document
 
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
@@ -26,11 +28,6 @@ class WordTokenizer(DocumentTokenizer):
         vocabulary = dict.fromkeys([*SPECIAL_TOKENS, *(word for word in words if not word.startswith("##"))])
         return cls(vocab={word: index for index, word in enumerate(vocabulary)}, **settings)
 
-    def _words(self, text: str) -> list[str]:
-        """The words of a text, in the normal form in which they are looked up and spelt."""
-        backend = self.backend_tokenizer
-        return [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(backend.normalizer.normalize_str(text))]
-
     def _token_features(self, encoding: Encoding, sides: list[Text], mentions: list[list[Mention]]) -> dict[str, Any]:
         specials = {
             self.pad_token: PADDING_WORD,
@@ -44,6 +41,16 @@ class WordTokenizer(DocumentTokenizer):
                 tokens[token] = self.backend_tokenizer.normalizer.normalize_str(texts[side][start:end]).strip()
         character_ids = [list(specials.get(token) or spell(token)) for token in tokens]
         return {**super()._token_features(encoding, sides, mentions), "character_ids": character_ids}
+
+    def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
+        normalise = self.backend_tokenizer.normalizer.normalize_str
+        words = [document.text[start:end] for start, end in document.piece_spans.tolist()]
+        rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
+        spellings = np.array([spell(normalise(word).strip()) for word in rows], np.int16).reshape(-1, WORD_LENGTH)
+        return {**super()._piece_features(document), "character_ids": spellings[[rows[word] for word in words]]}
+
+    def _frame(self) -> dict[str, np.ndarray]:
+        return {**super()._frame(), "character_ids": np.array([framed(CLS), framed(SEP)], np.int16)}
 
     def _filler(self, name: str) -> Any:
         return list(PADDING_WORD) if name == "character_ids" else super()._filler(name)

@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from .finetuning.run import finetune
     from .grafting import graft
     from .knowledge.build import build_knowledge
+    from .pretraining.run import pretrain
     from .publishing.upload import push
 
-__all__ = ["build_knowledge", "evaluate", "finetune", "graft", "push"]
+__all__ = ["build_knowledge", "evaluate", "finetune", "graft", "pretrain", "push"]
 
 _HOMES = {
     "build_knowledge": ".knowledge.build",
     "evaluate": ".evaluation",
     "finetune": ".finetuning.run",
     "graft": ".grafting",
+    "pretrain": ".pretraining.run",
     "push": ".publishing.upload",
 }
 

@@ -1,11 +1,12 @@
 """Read any BERT checkpoint, including the old ones whose files say little about themselves."""
 
+import copy
 import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from transformers import BertConfig, BertModel
+from transformers import BertConfig, BertForPreTraining
 from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from graftbert.data_scripts.errors import InputError
@@ -35,11 +36,35 @@ _SHAPE = (
 
 
 class Parts(NamedTuple):
-    """An encoder, before it is built."""
+    """An encoder, before it is built. `weights` has its head's too, if there is one."""
 
     config: Any
     weights: dict[str, torch.Tensor]
     tokenizer: Any
+
+    @property
+    def predicts_words(self) -> bool:
+        return "cls.predictions.transform.dense.weight" in self.weights
+
+
+def weights_of(model: Any) -> dict[str, torch.Tensor]:
+    """A loaded model's weights, without the encoder's prefix, and without those that its checkpoint lacked."""
+    weights = {name.removeprefix(f"{model.base_model_prefix}."): weight for name, weight in model.state_dict().items()}
+    return {name: weight for name, weight in weights.items() if name not in model.absent_weights}
+
+
+def inherited(config: Any) -> dict[str, Any]:
+    """What a model of another family keeps of the BERT that it is made of."""
+    ours = ("num_continuation_pieces", "non_word_ids", "base_model", "training_data", "word_sources")
+    return shape_of(config.to_dict()) | {name: getattr(config, name) for name in ours}
+
+
+def retyped(tokenizer: Any, tokenizer_class: type) -> Any:
+    """The same vocabulary and settings for another family, whose class adds no state."""
+    other = copy.copy(tokenizer)
+    other.__class__ = tokenizer_class
+    other._attach(tokenizer.lexicon, tokenizer.knowledge_fingerprint)
+    return other
 
 
 def shape_of(settings: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +99,7 @@ def load_bert(source: str, settings: dict[str, Any]) -> Parts:
     """A plain BERT's config, weights and tokenizer, as those of an EnhancedBERT with no graph."""
     shape = shape_of(settings)
     tokenizer = _load_tokenizer(source)
-    weights = load_weights(BertModel, source, config=BertConfig(**shape)).state_dict()
+    weights = weights_of(load_weights(BertForPreTraining, source, config=BertConfig(**shape)))
     continuation_ids = sorted(index for piece, index in tokenizer.get_vocab().items() if piece.startswith("##"))
     weights["continuation_ids"] = torch.tensor(continuation_ids)
     config = EnhancedBertConfig(

@@ -49,6 +49,12 @@ def classes(config: PreTrainedConfig, head: str = "") -> tuple[Any, Any]:
     return models[type(config)], tokenization_auto.TOKENIZER_MAPPING[type(config)]
 
 
+def head_of(settings: dict[str, Any]) -> str:
+    """The head that one of our checkpoints was saved with, as the end of its class's name, or ""."""
+    saved = (settings.get("architectures") or [""])[0]
+    return f"For{saved.partition('For')[2]}" if "For" in saved else ""
+
+
 def load_config(source: str) -> Any:
     with opening(source):
         return AutoConfig.from_pretrained(source, trust_remote_code=False)
@@ -71,7 +77,7 @@ def load_finetuned(source: Source, *, device: str | None = None, dtype: str = "f
 
     source = locate(source)
     settings = read_settings(source)
-    if not architectures.of(settings) or not settings.get("task_kind"):
+    if not architectures.of(settings) or not settings.get("task_kind") or not head_of(settings):
         raise InputError(f"{source} has not been fine-tuned by GraftBERT. Run `graftbert finetune` on it first.")
     if dtype not in ("float32", "bfloat16", "float16"):
         raise InputError(f"unknown --dtype {dtype!r}. Choose from: float32, bfloat16, float16.")
@@ -79,16 +85,19 @@ def load_finetuned(source: Source, *, device: str | None = None, dtype: str = "f
         target = torch.empty(0, device=device or torch.accelerator.current_accelerator(check_available=True)).device
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"--device {device} cannot be used here. Try --device cpu.") from error
-    head = "ForTokenClassification" if settings["task_kind"] == "ner" else "ForSequenceClassification"
-    model, tokenizer = load_grafted(source, head, dtype=dtype)
+    model, tokenizer = load_grafted(source, head_of(settings), dtype=dtype)
     return model.to(target).eval(), tokenizer
 
 
 def load_weights(model_class: Any, source: str, *, dtype: str = "float32", **options: Any) -> Any:
-    """Load a model, refusing one that would be left partly random. A BERT may come without its pooler."""
+    """Load a model, refusing one that would be left partly random.
+
+    A BERT may come without its pooler and its pretraining heads. The model's `absent_weights` names those.
+    """
     with opening(source):
         model, report = model_class.from_pretrained(source, dtype=dtype, output_loading_info=True, **options)
-    if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
+    model.absent_weights = {name.removeprefix("bert.") for name in report["missing_keys"]}
+    if missing := sorted(name for name in model.absent_weights if not name.startswith(("pooler.", "cls."))):
         raise InputError(
             f"{source} is incomplete, or is no BERT: it lacks {len(missing)} weights, such as {missing[0]}."
         )
@@ -106,13 +115,21 @@ def opening(source: str) -> Iterator[None]:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Without reports of unused weights, which are expected here, or bars for work that takes an instant."""
-    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    """Without reports of unused weights, which are expected here."""
+    verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
-    # Through `disable_progress_bar`, downloads would lose their bars too.
-    transformers_logging._tqdm_active = False
+    try:
+        with without_instant_bars():
+            yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def without_instant_bars() -> Iterator[None]:
+    """Without bars for loading and saving. Through `disable_progress_bar`, downloads would lose theirs."""
+    had_bars, transformers_logging._tqdm_active = transformers_logging.is_progress_bar_enabled(), False
     try:
         yield
     finally:
-        transformers_logging.set_verbosity(verbosity)
         transformers_logging._tqdm_active = had_bars

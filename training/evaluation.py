@@ -9,13 +9,13 @@ from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.output import require_unused, staged
 from graftbert.data_scripts.records import KINDS, NO_RELATION, Record, labels_of
+from graftbert.modeling.relations import REVERSED
 
 from .checkpoints import Source, load_finetuned
 from .metrics import Scores
-from .prediction import predict_all
-from .results import log_notes, log_scores, with_prefix, write_json, write_predictions
+from .prediction import output_record, predict_all
+from .results import log_notes, log_scores, with_prefix, write_json, write_lines
 from .tasks import TASK_KINDS
-from .tasks.relations import REVERSED
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def evaluate(
     if folder:
         with staged(folder, last="test_results.json") as scratch:
             write_json(scratch / "test_results.json", results)
-            write_predictions(scratch / "test_predictions.jsonl", records, predictions)
+            write_lines(scratch / "test_predictions.jsonl", map(output_record, records, predictions))
     return results
 
 

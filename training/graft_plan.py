@@ -2,25 +2,29 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from graftbert.data_scripts.corpora.corpus import Corpus, Paths
+from graftbert.data_scripts.corpora.corpus import Corpus
+from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
 
 from . import architectures
-from .architectures import BERT, CHARACTER_BERT, STATIC, Architecture
+from .architectures import BERT, CHARACTER_BERT, GCN, STATIC, Architecture
 from .base_bert import require_bert
 from .characters.released import is_released
-from .checkpoints import Source, locate, read_settings
-from .knowledge.base import KnowledgeBase
+from .checkpoints import locate, read_settings
+from .knowledge.base import KnowledgeBase, locate_knowledge
+from .options import GraftOptions
+from .publishing import with_knowledge
 from .static.vectors import names_vectors
+from .vocabulary.options import GraphOptions
 
 logger = logging.getLogger(__name__)
 
-CONVERSION_STEPS = 2_000
-_STARTS_FROM = {
+_DESCRIPTIONS = {
     BERT: "a BERT",
-    CHARACTER_BERT: "a BERT or a CharacterBERT",
+    CHARACTER_BERT: "a CharacterBERT",
     STATIC: "`random`, the output of `graftbert fasttext`, a .bin or a .vec",
 }
 
@@ -29,68 +33,101 @@ _STARTS_FROM = {
 class GraftPlan:
     source: str
     settings: dict[str, Any]  # the source's config, if it has one
-    family: str  # the source's
+    current: Architecture  # the source's
     architecture: Architecture
     knowledge: KnowledgeBase | None  # None if the model needs none, or has it already
+    knowledge_folder: Path
     corpus: Corpus | None
     conversion_steps: int
+    graph: GraphOptions
+
+    @property
+    def builds_graph(self) -> bool:
+        return self.architecture.has_vocabulary_graph and not self.current.has_vocabulary_graph
+
+    @property
+    def converts(self) -> bool:
+        return (self.current.family, self.architecture.family) == (BERT, CHARACTER_BERT)
+
+    def warn_of_unused_corpus(self) -> None:
+        if self.corpus and not (self.builds_graph or self.converts or self.architecture.has_word_table):
+            logger.warning(
+                "--corpus is not used: it serves to build a new vocabulary graph, to make a CharacterBERT of a BERT, "
+                "or to give a static model its words."
+            )
 
 
 def plan_graft(
-    model: Source,
-    architecture: str | None = None,
-    knowledge: Source | None = None,
-    corpus: Paths | None = None,
-    conversion_steps: int = CONVERSION_STEPS,
+    options: GraftOptions, graph: GraphOptions | None = None, reading: CorpusOptions | None = None
 ) -> GraftPlan:
-    if conversion_steps < 1:
-        raise InputError(f"--conversion_steps must be above 0, not {conversion_steps}.")
-    wanted = architectures.named(architecture) if architecture else None
-    source = locate(model)
-    family, settings = _identify(source)
-    current = architectures.of(settings)
+    graph, knowledge = graph or GraphOptions(), options.knowledge
+    wanted = architectures.named(options.architecture) if options.architecture else None
+    source = locate(str(options.model_name_or_path))
+    current, settings = _identify(source)
+    if knowledge and settings.get("knowledge_withheld"):
+        source = with_knowledge(source, knowledge)
+        current, settings = _identify(source)
 
-    if current is not None and current.injection != "none":
-        if wanted not in (None, current):
-            raise InputError(
-                f"{source} is already grafted as {current.name}. "
-                "Leave out --architecture, or start from its base model."
-            )
-        if knowledge and KnowledgeBase.load(knowledge).fingerprint != settings["knowledge_fingerprint"]:
-            raise InputError(
-                f"{source} was grafted with another knowledge base than {knowledge}. "
-                "Leave out --knowledge, or start from its base model."
-            )
+    if current != architectures.default(current.family, with_graph=False) or current.has_vocabulary_graph:
+        _require_same_graft(source, settings, current, wanted, knowledge)
         wanted, knowledge = current, None
     else:
-        wanted = wanted or architectures.default(family, with_graph=bool(knowledge))
-        if wanted.family != family and (family, wanted.family) != (BERT, CHARACTER_BERT):
-            raise InputError(
-                f"--architecture {wanted.name} starts from {_STARTS_FROM[wanted.family]}, which {source} is not."
-            )
-        if wanted.injection != "none" and not knowledge:
-            raise InputError(
-                f"--architecture {wanted.name} needs --knowledge. "
-                "Build one with `graftbert knowledge build mesh --output_dir kb`."
-            )
-        if wanted.injection == "none" and knowledge:
+        wanted = wanted or architectures.default(current.family, with_graph=bool(knowledge))
+        _require_possible(source, current, wanted, knowledge)
+        if knowledge and wanted.injection == "none" and not wanted.has_vocabulary_graph:
             logger.warning("--architecture %s has no graph, so --knowledge is not used.", wanted.name)
             knowledge = None
+    _check_graph_options(source, settings, wanted, graph)
 
-    texts = Corpus(corpus) if corpus else None
-    if texts and wanted.family == family != STATIC:
-        logger.warning("--corpus is not used: it serves to make a CharacterBERT of a BERT, or a static vocabulary.")
-    base = KnowledgeBase.load(knowledge) if knowledge else None
-    return GraftPlan(source, settings, family, wanted, base, texts, conversion_steps)
+    corpus = Corpus(options.corpus, reading) if options.corpus else None
+    folder = locate_knowledge(knowledge) if knowledge else Path()
+    base = KnowledgeBase.load(folder) if knowledge else None
+    return GraftPlan(source, settings, current, wanted, base, folder, corpus, options.conversion_steps, graph)
 
 
-def _identify(source: str) -> tuple[str, dict[str, Any]]:
+def _identify(source: str) -> tuple[Architecture, dict[str, Any]]:
     if names_vectors(source):
-        return STATIC, {}
+        return architectures.named("static"), {}
     settings = read_settings(source)
     if current := architectures.of(settings):
-        return current.family, settings
+        return current, settings
     if is_released(source, settings):
-        return CHARACTER_BERT, settings
+        return architectures.named("character-bert"), settings
     require_bert(source, settings)
-    return BERT, settings
+    return architectures.named("bert"), settings
+
+
+def _require_same_graft(
+    source: str, settings: dict[str, Any], current: Architecture, wanted: Architecture | None, knowledge: str | None
+) -> None:
+    if wanted not in (None, current):
+        raise InputError(
+            f"{source} is already grafted as {current.name}. Leave out --architecture, or start from its base model."
+        )
+    if knowledge and current.injection == "none":
+        logger.warning("%s keeps the graph that it has, so --knowledge is not used.", source)
+    elif knowledge and KnowledgeBase.load(knowledge).fingerprint != settings["knowledge_fingerprint"]:
+        raise InputError(
+            f"{source} was grafted with another knowledge base than {knowledge}. "
+            "Leave out --knowledge, or start from its base model."
+        )
+
+
+def _require_possible(source: str, current: Architecture, wanted: Architecture, knowledge: str | None) -> None:
+    if current.family not in wanted.starts_from:
+        starts = " or ".join(_DESCRIPTIONS[family] for family in wanted.starts_from)
+        raise InputError(f"--architecture {wanted.name} starts from {starts}, which {source} is not.")
+    if wanted.injection != "none" and not knowledge:
+        raise InputError(
+            f"--architecture {wanted.name} needs --knowledge. "
+            "Build one with `graftbert knowledge build mesh --output_dir kb`."
+        )
+
+
+def _check_graph_options(source: str, settings: dict[str, Any], wanted: Architecture, graph: GraphOptions) -> None:
+    if graph.given() and not wanted.has_vocabulary_graph:
+        raise InputError(f"--{min(graph.given())} is an option of --architecture vgcn-bert, not of {wanted.name}.")
+    if graph.fusion and wanted.family == GCN:
+        raise InputError("--architecture gcn has no BERT to fuse the graph with. Leave out --fusion.")
+    if "vocabulary_graph" in settings:
+        graph.require_same_as(source, settings)

@@ -1,70 +1,96 @@
-"""Graft a knowledge base onto a model."""
+"""Graft a knowledge base or a vocabulary graph onto a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from graftbert.data_scripts.corpora.corpus import Paths
+from graftbert.data_scripts.corpora.options import CorpusOptions
+from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import require_unused, staged
 from graftbert.model_cards.card import write_card
-from graftbert.modeling.concept_embeddings import VectorBlock
 
 from . import architectures
-from .architectures import CHARACTER_BERT, STATIC
-from .base_bert import Parts, load_bert
+from .architectures import BILSTM_CRF, CHARACTER_BERT, STATIC
+from .base_bert import Parts, load_bert, weights_of
 from .characters.conversion import convert
 from .characters.released import load_released
-from .checkpoints import Source, classes, load_grafted, quiet_transformers
-from .graft_plan import CONVERSION_STEPS, GraftPlan, plan_graft
+from .checkpoints import Source, classes, head_of, load_grafted, quiet_transformers
+from .graft_plan import GraftPlan, plan_graft
 from .knowledge.base import KnowledgeBase
-from .static.vectors import load_vectors, with_words_of
+from .options import GraftOptions, sort_options
+from .provenance import OWN_VECTORS, Origin, note_training, note_words
+from .static.vectors import RANDOM, load_vectors, of_piece_embeddings, with_words_of
+from .vocabulary.building import with_graph
+from .vocabulary.options import GraphOptions
+
+OPTION_GROUPS = (GraftOptions, GraphOptions, CorpusOptions)
 
 
-def graft(
-    model_name_or_path: Source,
-    *,
-    output_dir: Source,
-    architecture: str | None = None,
-    knowledge: Source | None = None,
-    corpus: Paths | None = None,
-    conversion_steps: int = CONVERSION_STEPS,
-) -> Path:
-    """Write a checkpoint that is ready to fine-tune, and return its folder. The graph changes no output until then.
+def graft(model_name_or_path: Source | None = None, *, output_dir: Source, **options: Any) -> Path:
+    """Write a checkpoint that is ready to pretrain or fine-tune, and return its folder.
 
-    With `knowledge`, the default `architecture` injects it. `corpus` and `conversion_steps` serve to make a
-    CharacterBERT of a BERT; `corpus` also gives a static model its words.
+    The keyword arguments are the options of `graftbert graft`: `architecture`, `knowledge`, `corpus` and the rest.
+    With `knowledge`, the default architecture injects it.
     """
+    ours, graph, reading = sort_options({"model_name_or_path": model_name_or_path, **options}, *OPTION_GROUPS)
     folder = require_unused(output_dir)
-    parts = assemble(plan_graft(model_name_or_path, architecture, knowledge, corpus, conversion_steps))
+    plan = plan_graft(GraftOptions(**ours), GraphOptions(**graph), CorpusOptions(**reading))
+    if plan.builds_graph and not plan.corpus:
+        raise InputError(f"--architecture {plan.architecture.name} builds its graph from text. Give --corpus.")
+    plan.warn_of_unused_corpus()
+    parts = assemble(plan)
+    head = "ForPreTraining" if parts.predicts_words and plan.architecture.is_transformer else ""
     with staged(folder, last="config.json") as scratch:
-        save_checkpoint(instantiate(parts), parts.tokenizer, scratch)
+        save_checkpoint(instantiate(parts, head), parts.tokenizer, scratch)
     return folder
 
 
-def assemble(plan: GraftPlan, training_texts: Iterable[str] = ()) -> Parts:
-    """The planned encoder, with no task."""
-    texts = chain(training_texts, plan.corpus or ())
+def assemble(
+    plan: GraftPlan, task_texts: Iterable[str] = (), origins: Sequence[Origin] = (), *, ascii_only: bool | None = None
+) -> Parts:
+    """The planned encoder, with no task. `origins` say where `task_texts` come from."""
+    parts = _load(plan)
+    texts = chain(task_texts, plan.corpus or ())
+    ascii_only = parts.tokenizer.ascii_only if ascii_only is None else ascii_only
+    parts.tokenizer._read_ascii_only(ascii_only)
+    if plan.architecture.has_word_table:
+        parts = with_words_of(texts, parts)
+    elif plan.builds_graph:
+        parts = with_graph(parts, texts, plan)
+    elif plan.converts:
+        parts = convert(parts, texts, plan.conversion_steps)
+        note_training(parts.config, plan.corpus.sources if plan.corpus else (), "pretraining")
+    elif plan.architecture == BILSTM_CRF != plan.current:
+        parts = of_piece_embeddings(parts)
+    parts.tokenizer._read_ascii_only(ascii_only)  # it may be a new one
+    keeps_words = plan.architecture.has_word_table or plan.builds_graph
+    note_words(parts.config, [*origins, *(plan.corpus.sources if plan.corpus else ())] if keeps_words else ())
+    if plan.knowledge is not None and plan.architecture.injection != "none":
+        _attach(plan.knowledge, plan.architecture.injection, parts)
+    return parts
+
+
+def load_parts(source: str, head: str) -> Parts:
+    """One of our checkpoints, relieved of its task."""
+    model, tokenizer = load_grafted(source, head)
+    model.config.update({"task_kind": None, "problem_type": None, "num_labels": 2})
+    return Parts(model.config, weights_of(model), tokenizer)
+
+
+def _load(plan: GraftPlan) -> Parts:
     if architectures.of(plan.settings):
-        model, tokenizer = load_grafted(plan.source)
-        for block in vector_blocks(model):
-            block.freeze()
-        model.config.update({"task_kind": None, "problem_type": None, "num_labels": 2})
-        parts = Parts(model.config, model.state_dict(), tokenizer)
-    elif plan.family == STATIC:
+        parts = load_parts(plan.source, head_of(plan.settings))
+    elif plan.current.family == STATIC:
         parts = load_vectors(plan.source)
-    elif plan.family == CHARACTER_BERT:
+    elif plan.current.family == CHARACTER_BERT:
         parts = load_released(plan.source, plan.settings)
     else:
         parts = load_bert(plan.source, plan.settings)
-    if plan.family == STATIC:
-        parts = with_words_of(texts, parts)
-    elif plan.family != plan.architecture.family:
-        parts = convert(parts, texts, plan.conversion_steps)
-    if plan.knowledge is not None:
-        _attach(plan.knowledge, plan.architecture.injection, parts)
+    if plan.current.has_word_table and parts.config.word_sources is None and plan.source != RANDOM:
+        note_words(parts.config, [OWN_VECTORS])
     return parts
 
 
@@ -75,20 +101,19 @@ def instantiate(parts: Parts, head: str = "") -> Any:
     """
     model = classes(parts.config, head)[0](parts.config)
     model.base_model.load_state_dict(parts.weights, strict=False)
+    # A classifier no longer fits once a graph's vectors have been put beside its input.
+    shapes = {name: weight.shape for name, weight in model.state_dict().items()} if head else {}
+    model.load_state_dict({name: w for name, w in parts.weights.items() if shapes.get(name) == w.shape}, strict=False)
     return model
 
 
-def save_checkpoint(model: Any, tokenizer: Any, folder: Path, **card: Any) -> None:
+def save_checkpoint(model: Any, tokenizer: Any, folder: Path, weights: Any = None, **card: Any) -> None:
     with quiet_transformers():
-        model.save_pretrained(folder)
+        model.save_pretrained(folder, state_dict=weights)
         tokenizer.save_pretrained(folder)
     settings = model.config.to_dict()
     architecture = architectures.of(settings)
     write_card(folder, settings, architecture=architecture.name if architecture else "", **card)
-
-
-def vector_blocks(model: Any) -> list[VectorBlock]:
-    return [module for module in model.modules() if isinstance(module, VectorBlock)]
 
 
 def _attach(knowledge: KnowledgeBase, injection: str, parts: Parts) -> None:

@@ -2,24 +2,33 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from graftbert.data_scripts.records import Record
 
 from .metrics import Scores
-from .prediction import output_record
 from .tasks import Task
 
 logger = logging.getLogger(__name__)
 
 
 def with_prefix(prefix: str, task: Task, scores: Scores) -> Scores:
-    return {f"{prefix}_{name}": value for name, value in {**scores, "definition": task.definition}.items()}
+    about = {"definition": _definition(task), **({"transductive": True} if _is_transductive(task) else {})}
+    return {f"{prefix}_{name}": value for name, value in (scores | about).items()}
+
+
+def _is_transductive(task: Task) -> bool:
+    return getattr(task.model.config, "vocabulary_graph", {}).get("transductive", False)
+
+
+def _definition(task: Task) -> str:
+    caveat = "; transductive: the graph was built with its task's validation and test text"
+    return task.definition + (caveat if _is_transductive(task) else "")
 
 
 def log_scores(task: Task, split: str, scores: Scores) -> None:
-    lines = [f"{split} {task.metric}: {scores[task.metric]:.4f} ({task.definition})"]
+    lines = [f"{split} {task.metric}: {scores[task.metric]:.4f} ({_definition(task)})"]
     if rows := scores.get("per_class"):
         macro = {name: scores[f"macro_{name}"] for name in ("precision", "recall", "f1")}
         table = [*rows.items(), ("macro average", {**macro, "support": sum(row["support"] for row in rows.values())})]
@@ -43,8 +52,6 @@ def write_json(file: Path, content: Scores) -> None:
     file.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def write_predictions(file: Path, records: Sequence[Record], predictions: Sequence[Record]) -> None:
-    """One line a record, as `graftbert predict` writes them."""
+def write_lines(file: Path, records: Iterable[Record]) -> None:
     with file.open("w", encoding="utf-8", newline="\n") as lines:
-        for record, prediction in zip(records, predictions, strict=True):
-            lines.write(json.dumps(output_record(record, prediction), ensure_ascii=False) + "\n")
+        lines.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)

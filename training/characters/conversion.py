@@ -21,7 +21,8 @@ from graftbert.modeling import (
 )
 from graftbert.modeling.configuration_enhanced_character_bert import CNN_FILTERS
 
-from ..base_bert import Parts, shape_of, word_settings
+from ..base_bert import Parts, inherited, word_settings
+from .decoder import decoder_for
 from .distillation import Distillation
 
 logger = logging.getLogger(__name__)
@@ -39,15 +40,16 @@ def convert(bert: Parts, texts: Iterable[str], steps: int) -> Parts:
     tokenizer = EnhancedCharacterBertTokenizer._from_words(words, model_max_length=pieces.model_max_length, **casing)
     scale = min(1.0, max(0.25, bert.config.hidden_size / BASE_WIDTH))
     config = EnhancedCharacterBertConfig(
-        **{**shape_of(bert.config.to_dict()), **word_settings(tokenizer)},
+        **{**inherited(bert.config), **word_settings(tokenizer), "num_continuation_pieces": 0},
         cnn_filters=[[width, round(channels * scale)] for width, channels in CNN_FILTERS],
-        base_model=bert.config.base_model,
     )
     encoder = {name: weight for name, weight in bert.weights.items() if name.startswith(("embeddings.", "encoder."))}
     sample = [text for text in _sample(texts) if tokenizer._words(text)]
     key = hashlib.sha256(save(encoder) + json.dumps([RECIPE, steps, words, casing, sample]).encode()).hexdigest()
     del encoder["embeddings.word_embeddings.weight"]
-    weights = encoder | {name: weight for name, weight in bert.weights.items() if name.startswith("pooler.")}
+    weights = encoder | {name: weight for name, weight in bert.weights.items() if name.startswith(("pooler.", "cls."))}
+    if bert.predicts_words:
+        weights |= decoder_for(tokenizer, pieces.get_vocab(), bert.weights)
 
     file = cache_dir() / "character-cnn" / f"{key}.safetensors"
     file.parent.mkdir(parents=True, exist_ok=True)

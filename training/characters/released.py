@@ -17,6 +17,7 @@ from graftbert.modeling.characters import WORD_LENGTH
 
 from ..base_bert import Parts, shape_of, word_settings
 from ..checkpoints import opening
+from .decoder import BIAS, SHARED_BIAS, WEIGHT, decoder_for
 
 RENAMES = {
     r"^(character_bert|bert)\.": "",
@@ -67,7 +68,16 @@ def load_released(source: str, settings: dict[str, Any]) -> Parts:
             raise InputError(
                 f"{source}: {name} is {list(weights[name].shape)}, but its config says {list(parameter.shape)}."
             )
-    return Parts(config, {name: weights[name] for name in wanted.keys() & weights.keys()}, tokenizer)
+    encoder = {name: weights[name] for name in wanted.keys() & weights.keys()}
+    return Parts(config, encoder | _heads(weights, words, tokenizer), tokenizer)
+
+
+def _heads(weights: dict[str, torch.Tensor], words: list[str], tokenizer: Any) -> dict[str, torch.Tensor]:
+    """The pretraining heads, if they came with their vocabulary. The authors' NSP labels are transformers' reversed."""
+    if WEIGHT not in weights or len(weights[WEIGHT]) != len(words) or not weights.keys() & {BIAS, SHARED_BIAS}:
+        return {}
+    heads = {name: w.flip(0) if "seq_relationship" in name else w for name, w in weights.items() if name[:4] == "cls."}
+    return heads | decoder_for(tokenizer, {word: row for row, word in enumerate(words)}, weights)
 
 
 def _renamed(name: str) -> str:

@@ -1,15 +1,20 @@
 """From a plan and a training set to a model that is ready for `Trainer`."""
 
+import inspect
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.records import Record
+from graftbert.data_scripts.records import Record, TaskData
+from graftbert.modeling.shipping import BASE_FILE
+from graftbert.pipelines import BY_KIND
 
 from ..architectures import STATIC
-from ..checkpoints import load_grafted
+from ..base_bert import Parts
 from ..graft_plan import GraftPlan
 from ..grafting import assemble, instantiate
+from ..provenance import note_training, origin_of
 from ..results import log_notes
 from ..tasks import TASK_KINDS, Task
 from ..tasks.base import Example
@@ -17,48 +22,76 @@ from .examples import ids_in, make_examples
 from .options import FinetuneOptions
 
 
-def new_task(plan: GraftPlan, kind: str, train: Sequence[Record], options: FinetuneOptions) -> Task:
-    """The grafted encoder under the task's head."""
+def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options: FinetuneOptions) -> Parts:
+    """The grafted encoder, set up for the task. A model that was fine-tuned on the same labels keeps its head."""
     longest = plan.settings.get("max_position_embeddings", 512)
     if (options.max_seq_length or 0) > longest:
         raise InputError(f"--max_seq_length {options.max_seq_length} is more than this model's {longest} positions.")
-    task_class = TASK_KINDS[kind]
-    head = {**task_class.head_settings(train), "task_kind": kind}
-    parts = assemble(plan, (record[name] for record in train for name in ("text", "text_pair") if name in record))
-    parts.config.update(head)
-    model = instantiate(parts, task_class.head)
+    if options.transductive and not plan.builds_graph:
+        raise InputError(
+            "--transductive is for building a vocabulary graph, from a BERT with --architecture vgcn-bert."
+        )
+    plan.warn_of_unused_corpus()
+    task_class = TASK_KINDS[data.kind]
+    head = {**task_class.head_settings(train), "task_kind": data.kind}
+    keeps_head = all(plan.settings.get(name) == head[name] for name in ("task_kind", "label2id", "problem_type"))
 
-    reading = {
-        "max_seq_length": min(task_class.default_length, longest),
-        "pack_sentences": True,
-        "relation_arguments": "mark",
-    }
-    if all(plan.settings.get(name) == head[name] for name in ("task_kind", "label2id", "problem_type")):
-        earlier, earlier_tokenizer = load_grafted(plan.source, task_class.head)
-        reading = {name: getattr(earlier_tokenizer, name) for name in reading}
-        _keep_head(earlier, model)
-    for name, default in reading.items():
-        setattr(parts.tokenizer, name, default if getattr(options, name) is None else getattr(options, name))
-    task = task_class(model, parts.tokenizer)
+    records = [
+        *train,
+        *(r for split in ("validation", "test") if options.transductive for r in data.splits.get(split, ())),
+    ]
+    # A text that stands in several records, one for each pair of entities, must not make its words look frequent.
+    texts = dict.fromkeys(record[name] for record in records for name in ("text", "text_pair") if name in record)
+    parts = assemble(plan, texts, [origin_of(data)], ascii_only=options.ascii_only)
+    config, weights, tokenizer = parts
+    note_training(config, [origin_of(data)], "fine-tuning")
+    if options.transductive:
+        config.vocabulary_graph["transductive"] = True
+
+    reading = {"max_seq_length": min(task_class.default_length, longest), "pack_sentences": True}
+    for name, default in (reading | {"relation_arguments": "mark"}).items():
+        setattr(tokenizer, name, _first(getattr(options, name), getattr(tokenizer, name) if keeps_head else default))
+    config.update({**head, "use_crf": _first(options.crf, plan.settings.get("use_crf", True) if keeps_head else True)})
+    for name in [name for name in weights if name.startswith(("classifier.", "crf.")) and not keeps_head]:
+        del weights[name]
+    return parts
+
+
+def new_task(parts: Parts, train: Sequence[Record]) -> Task:
+    task_class = TASK_KINDS[parts.config.task_kind]
+    task = task_class(instantiate(parts, task_class.head), parts.tokenizer)
     task.prepare(train)
+    _ship_pipeline(task.model)
     return task
 
 
-def training_examples(task: Task, train: Sequence[Record], options: FinetuneOptions) -> list[Example]:
-    """Make the examples, and make trainable the rows of frozen tables that they use."""
+def training_examples(task: Task, train: Sequence[Record]) -> list[Example]:
     examples = make_examples(task, train)
     log_notes(task, "train")
     if not examples:
         raise InputError("The training data gives no example to learn from. Look at it with `graftbert data show`.")
-    encoder = task.model.base_model
-    if encoder.concepts is not None and options.concept_learning_rate:
-        encoder.concepts.tune(ids_in(examples, "concept_ids"))
-    if task.model.config.model_type == STATIC:
-        encoder.words.tune(ids_in(examples, "input_ids"))
     return examples
 
 
-def _keep_head(earlier: Any, model: Any) -> None:
-    if earlier.classifier.in_features == model.classifier.in_features:
-        head = {name: weight for name, weight in earlier.state_dict().items() if name.startswith(("classifier", "crf"))}
-        model.load_state_dict(head, strict=False)
+def tune_rows(encoder: Any, examples: Sequence[Example], options: FinetuneOptions) -> None:
+    """Make trainable the rows of frozen tables that the examples use."""
+    if encoder.concepts is not None and options.concept_learning_rate:
+        encoder.concepts.tune(ids_in(examples, "concept_ids"))
+    elif encoder.concepts is not None:
+        encoder.concepts.requires_grad_(False)
+    if encoder.config.model_type == STATIC:
+        encoder.words.tune(ids_in(examples, "input_ids"))
+
+
+def _ship_pipeline(model: Any) -> None:
+    """With exactly one entry in the config, `pipeline(model=…)` needs no task."""
+    pipeline = BY_KIND[model.config.task_kind]
+    file = Path(inspect.getfile(pipeline))
+    model.config.custom_pipelines = {
+        pipeline.name: {"impl": f"{file.stem}.{pipeline.__name__}", "pt": [pipeline.auto_class]}
+    }
+    model._pipeline_files = {path.name: path.read_bytes() for path in (file, file.with_name(BASE_FILE))}
+
+
+def _first(given: Any, default: Any) -> Any:
+    return default if given is None else given

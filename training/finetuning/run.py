@@ -1,33 +1,39 @@
 """Fine-tune a model on a task, and leave the best one in the output folder."""
 
 import logging
-import shutil
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from transformers import TrainingArguments, set_seed
 
+from graftbert.data_scripts.corpora.options import CorpusOptions
+from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.data_scripts.output import claimed, staged
+from graftbert.data_scripts.output import claimed
 from graftbert.data_scripts.records import TaskData
 
+from ..architectures import STATIC
 from ..checkpoints import Source
-from ..graft_plan import plan_graft
-from ..grafting import save_checkpoint, vector_blocks
+from ..graft_plan import GraftPlan, plan_graft
+from ..loop.processes import on_first_process
+from ..loop.resuming import starting_point
 from ..metrics import Scores
-from ..results import log_notes, log_scores, with_prefix, write_json, write_predictions
+from ..options import GraftOptions, sort_options
+from ..prediction import output_record
+from ..provenance import origin_of
+from ..publishing import HubOptions, HubUpload
+from ..results import log_notes, log_scores, with_prefix
 from ..tasks import Task
-from .arguments import fit_to_task, training_arguments
-from .options import FinetuneOptions, sort_options
-from .preparation import new_task, training_examples
-from .resuming import checkpoints_in, require_same_run, starting_point
+from ..vocabulary.options import GraphOptions
+from .arguments import finetuning_arguments, fit_to_task
+from .options import FinetuneOptions, preset_options
+from .preparation import new_task, task_parts, training_examples, tune_rows
 from .trainer import TaskTrainer
 
 logger = logging.getLogger(__name__)
 
+OPTION_GROUPS = (GraftOptions, FinetuneOptions, DataOptions, GraphOptions, CorpusOptions, HubOptions, TrainingArguments)
 _REPORTED = ("learning_rate", "num_train_epochs", "per_device_train_batch_size", "weight_decay", "warmup_steps", "seed")
 
 
@@ -37,40 +43,45 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
     The keyword arguments are the options of `graftbert finetune`, every one of `TrainingArguments` included.
     `train_file`, `validation_file` and `test_file` may also be `datasets.Dataset`s.
     """
-    ours, data_options, given = sort_options({"model_name_or_path": model_name_or_path, **options})
+    options = {"model_name_or_path": model_name_or_path, **options}
+    graft, ours, data_options, graph, reading, hub, given = sort_options(options, *OPTION_GROUPS)
+    if not given.get("output_dir"):
+        raise InputError("--output_dir is missing.")
     folder = Path(given["output_dir"]).expanduser()
-    resume = given.pop("resume_from_checkpoint", None)
+    given |= hub
+    upload = HubUpload.from_options(given, folder)
+    preset = FinetuneOptions(**ours).preset
     with claimed(folder):
-        checkpoint = starting_point(folder, resume)
-        trainer, data = _prepare(ours, data_options, {**given, "output_dir": str(folder)})
-        if checkpoint:
-            require_same_run(checkpoint, trainer.identity)
-        settings = _settings(trainer.args, ours, trainer.task)
+        checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None))
+        plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
+        preset_ours, preset_given = sort_options(preset_options(preset, plan), FinetuneOptions, TrainingArguments)
+        own, given = FinetuneOptions(**preset_ours | ours), preset_given | given | {"output_dir": str(folder)}
+        data = load_data(DataOptions(**data_options))
+        trainer = _prepare(plan, data, own, given)
+
+        settings = _settings(trainer.args, own, trainer.task)
         listed = ", ".join(f"{name} {value}" for name, value in settings.items())
         logger.info("Fine-tuning on %s examples: %s", f"{len(trainer.train_dataset):,}", listed)
-        with redirect_stdout(sys.stderr):  # Trainer prints its logs
-            trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
-        for block in vector_blocks(trainer.task.model):
-            block.freeze()
-        scores = _score_and_save(trainer, data, settings)
-        if trainer.args.should_save and not given.keys() & {"save_total_limit", "save_strategy", "save_steps"}:
-            for finished in checkpoints_in(folder):
-                shutil.rmtree(finished)
+        trainer.run(checkpoint, upload)
+        if plan.architecture.family == STATIC:
+            trainer.task.model.base_model.words.freeze()
+        scores, files = _score(trainer, data)
+        about = {**origin_of(data), "kind": data.kind, "citation": data.citation, "metric": trainer.task.metric}
+        trainer.finish({"data": about, "scores": scores, "settings": settings}, files, given)
     return scores
 
 
-def _prepare(ours: FinetuneOptions, data_options: DataOptions, given: dict[str, Any]) -> tuple[TaskTrainer, TaskData]:
-    plan = plan_graft(
-        str(ours.model_name_or_path), ours.architecture, ours.knowledge, ours.corpus, ours.conversion_steps
-    )
-    data = load_data(data_options)
-    arguments = training_arguments(given, data, plan.architecture)
+def _prepare(plan: GraftPlan, data: TaskData, options: FinetuneOptions, given: dict[str, Any]) -> TaskTrainer:
+    arguments = finetuning_arguments(given, data, plan.architecture)
     train = data.splits["train"].to_list()
     set_seed(arguments.seed)
-    task = new_task(plan, data.kind, train, ours)
+    parts = on_first_process(arguments, lambda: task_parts(plan, data, train, options))
+    set_seed(arguments.seed)
+    task = new_task(parts, train)
     fit_to_task(arguments, task, given)
-    examples = training_examples(task, train, ours)
-    return TaskTrainer(task, ours, arguments, examples, data.splits["validation"].to_list()), data
+    examples = on_first_process(arguments, lambda: training_examples(task, train))
+    tune_rows(task.model.base_model, examples, options)
+    return TaskTrainer(task, options, arguments, examples, data.splits["validation"].to_list())
 
 
 def _settings(arguments: TrainingArguments, options: FinetuneOptions, task: Task) -> dict[str, Any]:
@@ -80,34 +91,26 @@ def _settings(arguments: TrainingArguments, options: FinetuneOptions, task: Task
         settings["max_steps"] = arguments.max_steps
     return {
         **settings,
+        "processes": arguments.world_size,
         "head_learning_rate": options.head_learning_rate,
         "load_best_model_at_end": arguments.load_best_model_at_end,
         "max_seq_length": task.tokenizer.max_seq_length,
     }
 
 
-def _score_and_save(trainer: TaskTrainer, data: TaskData, settings: dict[str, Any]) -> Scores:
-    task, results = trainer.task, {}
+def _score(trainer: TaskTrainer, data: TaskData) -> tuple[Scores, dict[str, Any]]:
+    """All the scores, and the content of the files that record them."""
+    task, scores = trainer.task, {}
+    files: dict[str, Any] = {}
     task.notes.clear()
-    splits = {name: split.to_list() for name, split in data.splits.items() if name != "train"}
-    prefixes = {"validation": "eval"} | ({"test": "test"} if trainer.args.do_predict and splits.get("test") else {})
-    predictions = {split: trainer.predict_records(splits[split]) for split in prefixes}
-    log_notes(task, "scored")
-    for split, prefix in prefixes.items():
-        scores = task.final_score(splits[split], predictions[split])
-        log_scores(task, split, scores)
-        results[prefix] = with_prefix(prefix, task, scores)
-    merged = {name: value for scores in results.values() for name, value in scores.items()}
-
-    if trainer.args.should_save:
-        with staged(trainer.args.output_dir, last="config.json", ours=True) as scratch:
-            about = {"name": data.name, "licence": data.licence, "restricted": data.restricted, "metric": task.metric}
-            save_checkpoint(task.model, task.tokenizer, scratch, data=about, scores=merged, settings=settings)
-            trainer.state.best_model_checkpoint = None  # a local path, and about to be removed
-            trainer.state.save_to_json(str(scratch / "trainer_state.json"))
-            for prefix, scores in results.items():
-                write_json(scratch / f"{prefix}_results.json", scores)
-            if "test" in predictions:
-                write_predictions(scratch / "test_predictions.jsonl", splits["test"], predictions["test"])
-    trainer.accelerator.wait_for_everyone()
-    return merged
+    is_tested = trainer.args.do_predict and data.splits.get("test")
+    for split, prefix in ({"validation": "eval"} | ({"test": "test"} if is_tested else {})).items():
+        records = data.splits[split].to_list()
+        predictions = trainer.predict_records(records) if split == "test" else trainer.validation_predictions()
+        log_notes(task, split)
+        log_scores(task, split, own := task.final_score(records, predictions))
+        files[f"{prefix}_results.json"] = with_prefix(prefix, task, own)
+        scores |= files[f"{prefix}_results.json"]
+        if split == "test":
+            files["test_predictions.jsonl"] = map(output_record, records, predictions)
+    return scores, files

@@ -16,7 +16,7 @@ from graftbert.modeling.characters import spell
 from graftbert.modeling.ngrams import NgramVectors
 from graftbert.modeling.word_tokenizer import SPECIAL_TOKENS
 
-from ..base_bert import Parts, word_settings
+from ..base_bert import Parts, inherited, retyped, word_settings
 from ..knowledge.importing import read_vectors
 from .fasttext import MODEL_FILE
 
@@ -74,6 +74,18 @@ def with_words_of(texts: Iterable[str], parts: Parts) -> Parts:
     else:
         added = table[:10_000].std() * torch.randn(len(words), table.size(1))
     return _with_table(Parts(config, weights, tokenizer), table, added)
+
+
+def of_piece_embeddings(bert: Parts) -> Parts:
+    """The GCN paper's baseline: two Bi-LSTM layers of 256 units each way, on BERT's embeddings."""
+    kept = ("num_continuation_pieces", "base_model", "training_data")
+    settings = {name: value for name, value in inherited(bert.config).items() if name in kept}
+    tokenizer = retyped(bert.tokenizer, StaticEmbeddingTokenizer)
+    config = StaticEmbeddingConfig(
+        **settings, num_hidden_layers=2, word_dropout=0.0, unk_token_id=tokenizer.unk_token_id
+    )
+    parts = Parts(config, {"continuation_ids": bert.weights["continuation_ids"]}, tokenizer)
+    return _with_table(parts, bert.weights["embeddings.word_embeddings.weight"][: len(tokenizer)])
 
 
 def _with_table(parts: Parts, *vectors: torch.Tensor) -> Parts:

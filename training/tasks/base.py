@@ -5,11 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-from torch import Tensor
-
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.records import Record
-from graftbert.modeling.batches import run_in_batches
 
 from ..metrics import METRICS_BESIDE, Scores
 
@@ -39,9 +36,9 @@ class Task(ABC):
     @abstractmethod
     def examples(self, record: Record) -> Iterator[Example]: ...
 
-    @abstractmethod
     def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
         """For each record, the fields that the model adds to it. Gold labels are not read."""
+        return self.model.predict(self.tokenizer, records, batch_size=batch_size, notes=self.notes)
 
     @abstractmethod
     def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores: ...
@@ -52,13 +49,6 @@ class Task(ABC):
 
     def metric_names(self) -> tuple[str, ...]:
         return METRICS_BESIDE[self.metric]
-
-    def _logits(self, inputs: Sequence[Example], batch_size: int) -> list[Tensor]:
-        return run_in_batches(lambda **batch: self.model(**batch).logits, inputs, self.model, batch_size)
-
-    def _best_label(self, logits: Tensor) -> Record:
-        score, best = logits.softmax(-1).max(-1)
-        return {"label": self.model.config.id2label[int(best)], "score": float(score)}
 
 
 def numbered(labels: Sequence[str], problem_type: str | None = "single_label_classification") -> dict[str, Any]:

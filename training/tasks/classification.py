@@ -1,13 +1,9 @@
 """Text classification, with one label a text or several. A long text is read through all its windows."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
-import torch
-
 from graftbert.data_scripts.records import Record, labels_of
-from graftbert.modeling.sequence_head import pool_windows
 
 from ..metrics import Scores, accuracy_scores, f1_scores
 from .base import Example, Task, numbered
@@ -38,12 +34,6 @@ class Classification(Task):
         elif record["label"] in label2id:
             yield {"windows": self._windows(record), "labels": label2id[record["label"]]}
 
-    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
-        windows = [self._windows(record) for record in records]
-        rows = iter(self._logits([inputs for own in windows for inputs in own], batch_size))
-        logits = [pool_windows(torch.stack(list(islice(rows, len(own))))) for own in windows]
-        return [self._likely_labels(scores) if self.multi_label else self._best_label(scores) for scores in logits]
-
     def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         if not self.multi_label and all("label" in record for record in records):
             return accuracy_scores([record["label"] for record in records], [guess["label"] for guess in predictions])
@@ -54,8 +44,5 @@ class Classification(Task):
         return f1_scores(gold, predicted)
 
     def _windows(self, record: Record) -> list[Example]:
-        return [window.inputs for window in self.tokenizer._windows(self.tokenizer._document(record["text"]))]
-
-    def _likely_labels(self, logits: torch.Tensor) -> Record:
-        scores = {self.model.config.id2label[index]: score for index, score in enumerate(logits.sigmoid().tolist())}
-        return {"labels": [label for label, score in scores.items() if score > 0.5], "scores": scores}
+        (document,) = self.tokenizer._documents([record["text"]])
+        return [window.inputs for window in self.tokenizer._windows(document)]

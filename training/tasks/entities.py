@@ -5,7 +5,6 @@ from typing import Any
 
 from graftbert.data_scripts.records import Record
 from graftbert.modeling.crf import IGNORED
-from graftbert.modeling.entities import find_entities
 from graftbert.modeling.windows import Document
 
 from ..metrics import Scores, f1_scores
@@ -24,7 +23,7 @@ class Entities(Task):
         return numbered(["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")], problem_type=None)
 
     def examples(self, record: Record) -> Iterator[Example]:
-        document = self.tokenizer._document(record["text"])
+        (document,) = self.tokenizer._documents([record["text"]])
         tags = word_tags(document, record["entities"])
         if unreachable := _count_unreachable(document, record["entities"], tags):
             self.notes["entities that no tagging of words can give (nested, or ending inside a word)"] += unreachable
@@ -37,10 +36,6 @@ class Entities(Task):
                 labels[piece] = label2id.get(tag, IGNORED)
             if words:
                 yield {**inputs, "labels": labels}
-
-    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
-        texts = [record["text"] for record in records]
-        return [{"entities": entities} for entities in find_entities(self.model, self.tokenizer, texts, batch_size)]
 
     def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         gold, predicted = (
@@ -55,7 +50,7 @@ class Entities(Task):
 
         references, guesses, unreachable = [], [], 0
         for record, prediction in zip(records, predictions, strict=True):
-            document = self.tokenizer._document(record["text"])
+            (document,) = self.tokenizer._documents([record["text"]], link=False)
             references.append(word_tags(document, record["entities"]))
             guesses.append(word_tags(document, [{**e, "label": e["entity_group"]} for e in prediction["entities"]]))
             unreachable += _count_unreachable(document, record["entities"], references[-1])

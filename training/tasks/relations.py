@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from graftbert.data_scripts.records import NO_RELATION, Record
-from graftbert.modeling.relations import ordered
+from graftbert.modeling.relations import REVERSED, ordered
 
 from ..metrics import Scores, f1_scores
 from .base import Example, Task, numbered
 
-# A generated pair is shown in one order only. This marks a relation that runs the other way.
-REVERSED = " (reversed)"
 Pair = tuple[int, int]
 
 
@@ -34,7 +32,7 @@ class Relations(Task):
         self.tokenizer.pairs_listed = all(record["pairs_listed"] for record in train)
 
     def examples(self, record: Record) -> Iterator[Example]:
-        gold, candidates = self._classes(record), self._candidates(record)
+        gold, candidates = self._classes(record), self.tokenizer._candidates(record)
         if missed := sum(len(labels) for pair, labels in gold.items() if pair not in candidates):
             self.notes["relations that cross sentences, and so have no candidate pair"] += missed
         label2id = self.model.config.label2id
@@ -42,22 +40,6 @@ class Relations(Task):
             for label in gold.get(pair, [NO_RELATION]):
                 if label in label2id:
                     yield {**inputs, "labels": label2id[label]}
-
-    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
-        known = sorted({name for types in self.tokenizer.argument_types for name in types})
-        for label in (e["label"] for record in records if not record.get("pairs_listed") for e in record["entities"]):
-            if label not in known:
-                self.notes[f"entities of type {label} left out, since the model relates only {', '.join(known)}"] += 1
-        candidates = [(row, *item) for row, record in enumerate(records) for item in self._candidates(record).items()]
-        logits = self._logits([inputs for _, _, inputs in candidates], batch_size)
-        predictions: list[Record] = [{"relations": []} for _ in records]
-        for (row, pair, _), scores in zip(candidates, logits, strict=True):
-            best = self._best_label(scores)
-            if best["label"] != NO_RELATION:
-                head, tail = pair[::-1] if best["label"].endswith(REVERSED) else pair
-                relation = {"head": head, "tail": tail, **best, "label": best["label"].removesuffix(REVERSED)}
-                predictions[row]["relations"].append(relation)
-        return predictions
 
     def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         gold, predicted = (
@@ -70,16 +52,13 @@ class Relations(Task):
         """Adds how many gold relations are `unreachable`: without a candidate, or a pair's second label."""
         unreachable = 0
         for record in records:
-            candidates, gold = self._candidates(record), self._classes(record)
+            (document,) = self.tokenizer._documents([record["text"]], link=False)
+            candidates, gold = set(self.tokenizer._pairs(document, record)), self._classes(record)
             unreachable += sum(len(labels) - (pair in candidates) for pair, labels in gold.items())
         return {**self.score(records, predictions), "unreachable": unreachable}
 
     def _classes(self, record: Record) -> dict[Pair, list[str]]:
         return _gold(record, self.tokenizer.argument_types, self.tokenizer.pairs_listed and record["pairs_listed"])
-
-    def _candidates(self, record: Record) -> dict[Pair, Example]:
-        listed = [(r["head"], r["tail"]) for r in record["relations"]] if record.get("pairs_listed") else None
-        return self.tokenizer._relation_inputs(record["text"], record["entities"], listed)
 
 
 def _positives(record: Record) -> list[Record]:

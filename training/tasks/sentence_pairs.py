@@ -12,18 +12,7 @@ from ..metrics import Scores, accuracy_scores, correlation_scores
 from .base import Example, Task, numbered
 
 
-class SentencePairs(Task):
-    def _inputs(self, record: Record) -> Example:
-        inputs, was_cut = self.tokenizer._pair_inputs(record["text"], record["text_pair"])
-        if was_cut:
-            self.notes[f"pairs cut to --max_seq_length {self.tokenizer.max_seq_length}"] += 1
-        return inputs
-
-    def _pair_logits(self, records: Sequence[Record], batch_size: int) -> list[torch.Tensor]:
-        return self._logits([self._inputs(record) for record in records], batch_size)
-
-
-class Similarity(SentencePairs):
+class Similarity(Task):
     metric = "pearson"
     definition = "Pearson's correlation between the predicted and the gold similarities"
 
@@ -39,16 +28,13 @@ class Similarity(SentencePairs):
                 torch.nn.init.ones_(self.model.classifier.weight)
 
     def examples(self, record: Record) -> Iterator[Example]:
-        yield {**self._inputs(record), "labels": float(record["score"])}
-
-    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
-        return [{"score": float(logits)} for logits in self._pair_logits(records, batch_size)]
+        yield {**self.tokenizer._pair_inputs(record, self.notes), "labels": float(record["score"])}
 
     def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         return correlation_scores([record["score"] for record in records], [guess["score"] for guess in predictions])
 
 
-class Inference(SentencePairs):
+class Inference(Task):
     metric = "accuracy"
     definition = "the share of pairs given their gold label"
 
@@ -58,10 +44,10 @@ class Inference(SentencePairs):
 
     def examples(self, record: Record) -> Iterator[Example]:
         if record["label"] in self.model.config.label2id:
-            yield {**self._inputs(record), "labels": self.model.config.label2id[record["label"]]}
-
-    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
-        return [self._best_label(logits) for logits in self._pair_logits(records, batch_size)]
+            yield {
+                **self.tokenizer._pair_inputs(record, self.notes),
+                "labels": self.model.config.label2id[record["label"]],
+            }
 
     def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         return accuracy_scores([record["label"] for record in records], [guess["label"] for guess in predictions])

@@ -1,0 +1,5 @@
+"""`graftbert pretrain`."""
+
+from graftbert.training.pretraining.command import main
+
+__all__ = ["main"]

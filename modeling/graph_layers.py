@@ -1,0 +1,61 @@
+"""One step of message passing, on PyTorch Geometric, which takes seconds to import and so waits until it is needed.
+
+Each layer takes the features of a hop's nodes, [nodes, input], and gives those of its targets, [targets, output].
+"""
+
+import warnings
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from .vocabulary_graph import Hop
+
+
+class GraphConvolution(nn.Module):
+    """ÂXW, with Â = D^-½ (A + λI) D^-½ and D the degrees of A + λI (Kipf and Welling 2017).
+
+    Without `output_size` there is no W.
+    """
+
+    def __init__(self, input_size: int, output_size: int | None) -> None:
+        from torch_geometric.nn import GCNConv, LGConv
+
+        super().__init__()
+        if output_size is None:
+            self.convolution = LGConv(normalize=False)
+        else:
+            self.convolution = GCNConv(input_size, output_size, normalize=False, bias=False)
+
+    def forward(self, features: Tensor, hop: Hop, self_weight: Tensor) -> Tensor:
+        with warnings.catch_warnings(action="ignore"):  # that compressed rows are a beta feature
+            size = len(hop.own), len(hop.nodes)
+            adjacency = torch.sparse_csr_tensor(hop.first_edge, hop.sources, hop.weights, size, check_invariants=False)
+        # λ stays outside the sparse product, so that it can have a gradient. That product needs full precision.
+        scale = (hop.degrees + self_weight).rsqrt()[:, None]
+        scaled = scale * features.float()
+        weights = {name: weight.float() for name, weight in self.convolution.named_parameters()}
+        with torch.autocast(features.device.type, enabled=False):
+            neighbours = functional_call(self.convolution, weights, (scaled, adjacency))
+            own = scaled[hop.own] @ weights["lin.weight"].T if weights else scaled[hop.own]
+        return (scale[hop.own] * (neighbours + self_weight * own)).to(features.dtype)
+
+
+class GraphAttention(nn.Module):
+    """Σⱼ aᵢⱼ xⱼW, with aᵢ a softmax over i and its neighbours (Veličković et al. 2018).
+
+    The attention also sees the logarithm of each edge's weight, which is λ from i to itself.
+    """
+
+    def __init__(self, input_size: int, output_size: int | None) -> None:
+        from torch_geometric.nn import GATConv
+
+        super().__init__()
+        self.convolution = GATConv(input_size, output_size or input_size, add_self_loops=False, edge_dim=1, bias=False)
+
+    def forward(self, features: Tensor, hop: Hop, self_weight: Tensor) -> Tensor:
+        targets = torch.arange(len(hop.own), device=features.device)
+        edges = torch.stack([hop.sources, targets.repeat_interleave(hop.first_edge.diff())])
+        edges = torch.cat([edges, torch.stack([hop.own, targets])], dim=1)
+        weights = torch.cat([hop.weights, self_weight.expand(len(targets))]).log().to(features.dtype)
+        return self.convolution((features, features[hop.own]), edges, weights).to(features.dtype)

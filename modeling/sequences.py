@@ -1,0 +1,75 @@
+"""From raw records to classes, relations and scores, for a model with a sequence head."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .batches import run_in_batches
+from .relations import NO_RELATION, REVERSED
+
+Record = dict[str, Any]
+
+
+def classify(
+    model: Any, tokenizer: Any, records: Sequence[Record], batch_size: int, notes: Counter[str]
+) -> list[Record]:
+    """A long text is read through all its windows."""
+    windows = list(map(tokenizer._windows, tokenizer._documents([record["text"] for record in records])))
+    rows = iter(_logits(model, [window.inputs for own in windows for window in own], batch_size))
+    describe = _likely_labels if model.config.problem_type == "multi_label_classification" else _best_label
+    return [describe(model, pool_windows(torch.stack(list(islice(rows, len(own)))))) for own in windows]
+
+
+def relate(model: Any, tokenizer: Any, records: Sequence[Record], batch_size: int, notes: Counter[str]) -> list[Record]:
+    known = sorted({name for types in tokenizer.argument_types for name in types})
+    for label in (e["label"] for record in records if not record.get("pairs_listed") for e in record["entities"]):
+        if label not in known:
+            notes[f"entities of type {label} left out, since the model relates only {', '.join(known)}"] += 1
+    candidates = [(row, *item) for row, record in enumerate(records) for item in tokenizer._candidates(record).items()]
+    logits = _logits(model, [inputs for _, _, inputs in candidates], batch_size)
+    predictions: list[Record] = [{"relations": []} for _ in records]
+    for (row, pair, _), scores in zip(candidates, logits, strict=True):
+        if (best := _best_label(model, scores))["label"] != NO_RELATION:
+            head, tail = pair[::-1] if best["label"].endswith(REVERSED) else pair
+            label = best["label"].removesuffix(REVERSED)
+            predictions[row]["relations"].append({"head": head, "tail": tail, **best, "label": label})
+    return predictions
+
+
+def compare(
+    model: Any, tokenizer: Any, records: Sequence[Record], batch_size: int, notes: Counter[str]
+) -> list[Record]:
+    logits = _logits(model, [tokenizer._pair_inputs(record, notes) for record in records], batch_size)
+    if model.config.task_kind == "similarity":
+        return [{"score": float(scores)} for scores in logits]
+    return [_best_label(model, scores) for scores in logits]
+
+
+PREDICTORS = {"classification": classify, "relation": relate, "similarity": compare, "nli": compare}
+
+
+def pool_windows(logits: Tensor) -> Tensor:
+    """One text's [windows, classes] to [classes]: log mean exp.
+
+    As with a maximum, one window's evidence is enough. Unlike with a maximum, every window gets a gradient.
+    """
+    return logits.logsumexp(0) - math.log(len(logits))
+
+
+def _logits(model: Any, inputs: Sequence[Record], batch_size: int) -> list[Tensor]:
+    return run_in_batches(lambda **batch: model(**batch).logits, inputs, model, batch_size)
+
+
+def _best_label(model: Any, logits: Tensor) -> Record:
+    score, best = logits.softmax(-1).max(-1)
+    return {"label": model.config.id2label[int(best)], "score": float(score)}
+
+
+def _likely_labels(model: Any, logits: Tensor) -> Record:
+    scores = {model.config.id2label[index]: score for index, score in enumerate(logits.sigmoid().tolist())}
+    return {"labels": [label for label, score in scores.items() if score > 0.5], "scores": scores}

@@ -1,0 +1,14 @@
+"""VGCN-BERT's tokenizer."""
+
+from typing import Any
+
+from .document_tokenizer import DocumentTokenizer
+
+
+class VGCNBertTokenizer(DocumentTokenizer):
+    """BERT's word pieces. The model finds each word's node from its pieces, so it needs no other input."""
+
+    _auto_class = "AutoTokenizer"
+
+    def __init__(self, vocab: str | dict[str, int] | None = None, **kwargs: Any) -> None:
+        super().__init__(vocab=vocab, **kwargs)  # see EnhancedBertTokenizer

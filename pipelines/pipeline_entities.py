@@ -1,0 +1,14 @@
+"""Entities in documents of any length."""
+
+from .pipeline_base import GraftedPipeline, Record
+
+
+class EntityPipeline(GraftedPipeline):
+    """A text to its entities: `entity_group`, `word`, `start`, `end`, `score` and, where one is linked, `concept`."""
+
+    name = "graftbert-entities"
+    kind = "ner"
+    auto_class = "AutoModelForTokenClassification"
+
+    def postprocess(self, prediction: Record) -> list[Record]:
+        return prediction["entities"]

@@ -1,0 +1,26 @@
+"""Measure how much each layer injects."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+class InjectionMeter:
+    """Watches an encoder's injection modules. After a forward pass, `ratios` has ‖injection‖ / ‖h‖ for each token."""
+
+    def __init__(self, encoder: Any) -> None:
+        self.modules = list(getattr(encoder, "injections", ()))
+        self._ratios: dict[Any, Tensor] = {}
+        for module in self.modules:
+            module.register_forward_hook(self._record)
+
+    def ratios(self, mask: Tensor) -> Tensor:
+        """[batch, tokens, modules], and 0 where `mask` [batch, tokens] is."""
+        if not self.modules:
+            return torch.zeros(*mask.shape, 0, device=mask.device)
+        return torch.stack([self._ratios[module] for module in self.modules], dim=-1).where(mask[..., None].bool(), 0)
+
+    @torch.no_grad()
+    def _record(self, module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        self._ratios[module] = (output - inputs[0]).norm(dim=-1).float() / inputs[0].norm(dim=-1)

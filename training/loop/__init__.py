@@ -1,0 +1,1 @@
+"""What pretraining and fine-tuning share on top of `Trainer`."""

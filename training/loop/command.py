@@ -1,0 +1,28 @@
+"""The command line of a function that takes the options of several dataclasses."""
+
+import argparse
+import json
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from transformers import HfArgumentParser
+
+from ..command_line import Parser
+
+
+class DataclassParser(Parser, HfArgumentParser):
+    """Options from dataclasses. Only those that the user gave come back, so that the defaults stay in one place."""
+
+    def __init__(self, kinds: Sequence[type], *, prog: str, description: str, usage: str) -> None:
+        super().__init__(kinds, prog=prog, description=description, usage=usage, formatter_class=argparse.HelpFormatter)
+        for action in self._actions:
+            action.default = argparse.SUPPRESS
+            if action.dest == "resume_from_checkpoint":
+                action.nargs, action.const = "?", True
+                action.help = "A checkpoint to continue from or, given alone, the last whole one in --output_dir."
+
+    def run(self, train: Callable[..., dict[str, Any]], arguments: Sequence[str]) -> None:
+        scores = train(**vars(self.parse(arguments, settings_file=True)))
+        if os.environ.get("RANK", "0") == "0":
+            print(json.dumps(scores))

@@ -1,0 +1,58 @@
+"""Optimiser groups: each part of a grafted model has a rate of its own."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from .options import RateOptions
+
+# Adam moves every entry of Δ by about the rate, and an output sums over the width, so the rate must fall with it.
+INJECTION_RATE_TIMES_WIDTH = 0.1
+_PARTS = {"concepts": "concepts", "injections": "injection", "gcn": "graph", "graph_tokens": "graph"}
+
+
+class Rate(NamedTuple):
+    value: float
+    scheduled: bool = True  # if not, it is constant, and there is no weight decay
+    grafted: bool = False
+
+
+def grafted_rates(options: RateOptions, config: Any) -> dict[str, Rate]:
+    injection = options.injection_learning_rate
+    return {
+        "injection": Rate(
+            INJECTION_RATE_TIMES_WIDTH / config.hidden_size if injection is None else injection, grafted=True
+        ),
+        "graph": Rate(options.graph_learning_rate, grafted=True),
+    }
+
+
+def parameter_groups(
+    model: Any, rates: dict[str, Rate], decayed: Collection[str], weight_decay: float
+) -> list[dict[str, Any]]:
+    """`rates` has an entry for each part: `encoder`, `head`, `concepts`, `injection` and `graph`."""
+    groups: dict[tuple[Rate, float], list[Any]] = defaultdict(list)
+    groups[rates["encoder"], 0.0] = []  # first, since Trainer logs the first group's rate
+    for name, parameter in model.named_parameters():
+        owner, part, *_ = name.split(".")
+        rate = rates[_PARTS.get(part, "encoder") if owner == model.base_model_prefix else "head"]
+        if parameter.requires_grad:
+            groups[rate, weight_decay if rate.scheduled and name in decayed else 0.0].append(parameter)
+    return [
+        {
+            "params": members,
+            "lr": rate.value,
+            "scheduled": rate.scheduled,
+            "grafted": rate.grafted,
+            "weight_decay": decay,
+        }
+        for (rate, decay), members in groups.items()
+    ]
+
+
+def unschedule(scheduler: Any) -> None:
+    """Hold the groups that are not `scheduled` at their own rate."""
+    for index, group in enumerate(scheduler.optimizer.param_groups):
+        if hasattr(scheduler, "lr_lambdas") and not group.get("scheduled", True):
+            scheduler.lr_lambdas[index] = lambda step: 1.0
+            group["lr"] = group["initial_lr"]

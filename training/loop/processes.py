@@ -1,0 +1,26 @@
+"""Work that only one of several processes does."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from accelerate.utils import broadcast_object_list
+from transformers import TrainingArguments
+
+from graftbert.data_scripts.errors import InputError
+
+Result = TypeVar("Result")
+
+
+def on_first_process(arguments: TrainingArguments, work: Callable[[], Result]) -> Result:
+    """The first process does the work. All get its result, or its error, so that none is left waiting."""
+    if arguments.world_size == 1:
+        return work()
+    outcome: list[Any] = [None]
+    if arguments.process_index == 0:
+        try:
+            outcome[0] = work()
+        except (InputError, OSError) as error:
+            outcome[0] = error
+    if isinstance(result := broadcast_object_list(outcome)[0], Exception):
+        raise result
+    return result

@@ -1,0 +1,115 @@
+"""`Trainer`, with a rate for each part of the model, and checkpoints that a killed run can resume from."""
+
+import shutil
+import sys
+from collections.abc import Collection
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from transformers import Trainer, TrainingArguments
+
+from graftbert.data_scripts.output import staged
+
+from ..checkpoints import without_instant_bars
+from ..grafting import save_checkpoint
+from ..publishing import HubUpload
+from ..results import write_json, write_lines
+from .arguments import blamed_on_options
+from .optimizer import Rate, parameter_groups, unschedule
+from .processes import on_first_process
+from .resuming import IDENTITY_FILE, checkpoints_in, is_whole, require_same_run
+
+_OF_CONFIG = ("model_type", "injection", "hidden_size", "base_model", "knowledge_fingerprint", "label2id", "use_crf")
+_OF_GRAPH = ("fusion", "graph_layer", "graph_size", "self_weight", "train_self_weight", "vocabulary_graph")
+_OF_ARGUMENTS = ("learning_rate", "weight_decay", "optim", "seed", "data_seed", "metric_for_best_model")
+
+
+class GraftedTrainer(Trainer):
+    """`identity` is what a checkpoint fixes. The length of the run is not part of it: a run may be made longer."""
+
+    def __init__(
+        self,
+        model: Any,
+        arguments: TrainingArguments,
+        *,
+        rates: dict[str, Rate],
+        identity: dict[str, Any],
+        **rest: Any,
+    ) -> None:
+        self.rates = rates
+        self.upload: HubUpload | None = None
+        self.identity = {
+            **{name: getattr(model.config, name, None) for name in (*_OF_CONFIG, *_OF_GRAPH)},
+            **{name: getattr(arguments, name) for name in _OF_ARGUMENTS},
+            **{f"{part}_learning_rate".replace("concepts", "concept"): rate.value for part, rate in rates.items()},
+            **identity,
+        }
+        with blamed_on_options():
+            super().__init__(model, arguments, **rest)
+
+    def run(self, checkpoint: Path | None, upload: HubUpload | None) -> None:
+        """Train, once it is known that the checkpoint is this run's and that the upload can work."""
+        if checkpoint:
+            require_same_run(checkpoint, self.identity)
+        if upload:
+            on_first_process(self.args, lambda: upload.check(self.model.config.to_dict()))
+            self.upload = upload
+        # Left in place, a partial checkpoint would count as the newest, and push a whole one out.
+        on_first_process(self.args, lambda: self._remove_checkpoints(keep_whole=True))
+        with redirect_stdout(sys.stderr), without_instant_bars():  # Trainer prints its logs
+            self.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+
+    def finish(self, card: dict[str, Any], files: dict[str, Any], given: Collection[str]) -> None:
+        """Put the model in the output folder, with `files` of results. Checkpoints stay only if they were asked for."""
+        weights = self.accelerator.get_state_dict(self.model) if self.is_fsdp_enabled else None  # on every process
+        on_first_process(self.args, lambda: self._write_result(weights, card, files))
+        if self.args.should_save and not set(given) & {"save_total_limit", "save_strategy", "save_steps"}:
+            self._remove_checkpoints()
+        if self.upload:
+            self.upload.send(self.args.output_dir)
+
+    def _write_result(self, weights: Any, card: dict[str, Any], files: dict[str, Any]) -> None:
+        with staged(self.args.output_dir, last="config.json", ours=True) as scratch:
+            save_checkpoint(self.accelerator.unwrap_model(self.model), self.processing_class, scratch, weights, **card)
+            self.state.best_model_checkpoint = None  # a local path, and about to be removed
+            self.state.save_to_json(str(scratch / "trainer_state.json"))
+            for name, content in files.items():
+                (write_lines if name.endswith(".jsonl") else write_json)(scratch / name, content)
+
+    def _remove_checkpoints(self, *, keep_whole: bool = False) -> None:
+        for checkpoint in checkpoints_in(Path(self.args.output_dir)):
+            if not (keep_whole and is_whole(checkpoint)):
+                shutil.rmtree(checkpoint)
+
+    def optimizer_class_and_settings(self) -> tuple[Any, dict[str, Any]]:
+        with blamed_on_options():
+            return self.get_optimizer_cls_and_kwargs(self.args, self.model)
+
+    def create_optimizer(self, model: Any = None) -> Any:
+        if self.optimizer is None:
+            optimizer_class, settings = self.optimizer_class_and_settings()
+            decayed = self.get_decay_parameter_names(self.model)
+            groups = parameter_groups(self.model, self.rates, decayed, self.args.weight_decay)
+            self.optimizer_cls_and_kwargs = optimizer_class, {"params": groups, **settings}
+        return super().create_optimizer(model)
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        with blamed_on_options():
+            scheduler = super().create_scheduler(num_training_steps, optimizer)
+        unschedule(scheduler)
+        return scheduler
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        super()._save(output_dir, state_dict)
+        if output_dir and self.args.should_save:
+            write_json(Path(output_dir, IDENTITY_FILE), self.identity)
+
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        super()._save_checkpoint(*args, **kwargs)
+        if self.upload and self.upload.every_save:
+            self.upload.send(Path(self.args.output_dir, f"checkpoint-{self.state.global_step}"))
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        super()._save_rng_state(output_dir)
+        self.accelerator.wait_for_everyone()  # or the first process could mark the checkpoint as whole too soon

@@ -1,0 +1,9 @@
+"""`accelerate launch -m graftbert.training.pretrain`. In Python, import the function from `graftbert.training`."""
+
+if __name__ == "__main__":
+    import sys
+
+    from graftbert.training.command_line import run
+    from graftbert.training.pretraining.command import main
+
+    sys.exit(run(main, sys.argv[1:]))

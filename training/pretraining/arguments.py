@@ -1,0 +1,67 @@
+"""`TrainingArguments` for pretraining: defaults that suit a small corpus, and what cannot work here."""
+
+import math
+from typing import Any
+
+from transformers import TrainingArguments
+
+from graftbert.data_scripts.errors import InputError
+
+from ..loop.arguments import training_arguments
+from .options import RATE_TIMES_WIDTH, PretrainOptions
+
+_FIXED = {
+    "do_train": (True, "`pretrain` always trains"),
+    "train_sampling_strategy": ("sequential", "pairs are drawn in an order that depends on the seed alone"),
+    "label_smoothing_factor": (0, "the loss has two parts"),
+    "average_tokens_across_devices": (True, "the loss is the mean over a whole update"),
+}
+_METRICS = ("loss", "mlm_loss", "mlm_accuracy", "nsp_loss", "nsp_accuracy")
+
+
+def pretraining_arguments(given: dict[str, Any], options: PretrainOptions, hidden_size: int) -> TrainingArguments:
+    for name, (value, reason) in _FIXED.items():
+        if given.get(name, value) != value:
+            raise InputError(f"--{name} cannot be changed, since {reason}. Leave it out.")
+    if (given.get("metric_for_best_model") or "loss").removeprefix("eval_") not in _METRICS:
+        raise InputError(f"--metric_for_best_model must be one of {', '.join(_METRICS)}.")
+    for name in ("eval_strategy", "save_strategy", "logging_strategy"):
+        if given.get(name) == "epoch":
+            raise InputError(f"Pretraining counts steps, so --{name} cannot be epoch. Give --{name[:-8]}steps.")
+    defaults = {
+        "learning_rate": RATE_TIMES_WIDTH / hidden_size,
+        "num_train_epochs": 3,
+        "per_device_train_batch_size": 32,
+        "warmup_steps": 0.06,
+        "weight_decay": 0.01,
+        "logging_steps": 50,
+        "eval_strategy": "steps",
+        "eval_steps": 500,
+        "save_steps": 500,
+        "save_total_limit": 1,
+        **{name: value for name, (value, _) in _FIXED.items()},
+    }
+    arguments = training_arguments(defaults, given)
+    if total := options.total_batch_size:
+        share = min(arguments.per_device_train_batch_size, max(total // arguments.world_size, 1))
+        if "gradient_accumulation_steps" in given or total % (share * arguments.world_size):
+            raise InputError(
+                f"--total_batch_size {total} must be a multiple of --per_device_train_batch_size ({share}) times the "
+                f"number of processes ({arguments.world_size}), and replaces --gradient_accumulation_steps."
+            )
+        arguments.per_device_train_batch_size = share
+        arguments.gradient_accumulation_steps = total // (share * arguments.world_size)
+    return arguments
+
+
+def update_size(arguments: TrainingArguments) -> int:
+    return arguments.train_batch_size * arguments.gradient_accumulation_steps * arguments.world_size
+
+
+def fit_to_corpus(arguments: TrainingArguments, num_training: int, num_held_out: int) -> None:
+    if arguments.max_steps <= 0:
+        arguments.max_steps = math.ceil(arguments.num_train_epochs * num_training / update_size(arguments))
+    if not num_held_out:
+        if arguments.load_best_model_at_end:
+            raise InputError("--load_best_model_at_end needs held-out text, and there is none. Leave it out.")
+        arguments.eval_strategy = type(arguments.eval_strategy).NO

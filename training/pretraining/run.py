@@ -1,0 +1,194 @@
+"""Pretrain a model on a corpus, and leave it in the output folder."""
+
+import logging
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import TrainingArguments, set_seed
+
+from graftbert.data_scripts.corpora.corpus import Corpus
+from graftbert.data_scripts.corpora.options import CorpusOptions
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.output import claimed
+
+from .. import architectures
+from ..architectures import CHARACTER_BERT
+from ..base_bert import Parts
+from ..checkpoints import Source, read_settings
+from ..graft_plan import GraftPlan, plan_graft
+from ..grafting import assemble, instantiate, load_parts
+from ..loop.processes import on_first_process
+from ..loop.resuming import starting_point
+from ..metrics import Scores
+from ..options import GraftOptions, sort_options
+from ..provenance import note_training
+from ..publishing import HubOptions, HubUpload
+from ..vocabulary.options import GraphOptions
+from .arguments import fit_to_corpus, pretraining_arguments, update_size
+from .options import BOTH_PHASES, PHASES, PretrainOptions, with_phase
+from .pairs import Pairs, hold_out
+from .passages import cache_name, prepare_passages
+from .trainer import Pretrainer
+from .word_vocabulary import with_words_of
+
+logger = logging.getLogger(__name__)
+
+OPTION_GROUPS = (GraftOptions, PretrainOptions, GraphOptions, CorpusOptions, HubOptions, TrainingArguments)
+_FRAME = 3  # [CLS], and a [SEP] after each segment
+
+
+def pretrain(model_name_or_path: Source | None = None, **options: Any) -> Scores:
+    """Pretrain, and return the held-out scores after (`eval_…`) and before (`start_…`).
+
+    The keyword arguments are the options of `graftbert pretrain`, every one of `TrainingArguments` included.
+    """
+    options = {"model_name_or_path": model_name_or_path, **options}
+    preset = PretrainOptions(**sort_options(options, *OPTION_GROUPS)[1]).preset
+    for name in ("corpus", "output_dir"):
+        if not options.get(name):
+            raise InputError(f"--{name} is missing.")
+    folder = Path(options["output_dir"]).expanduser()
+    with claimed(folder):
+        if preset != BOTH_PHASES:
+            return _run_phase(with_phase(options, preset), folder)
+        return _run_both_phases(options, folder)
+
+
+def _run_both_phases(options: dict[str, Any], folder: Path) -> Scores:
+    """The first phase's model stays in a folder of its own, inside the second's."""
+    (first, second), between = PHASES, folder / "phase-1"
+    resume = options.pop("resume_from_checkpoint", None)
+    if str(resume).lower() not in ("none", "false", "true"):
+        raise InputError(f"With --preset {BOTH_PHASES}, give --resume_from_checkpoint alone: it finds the phase.")
+    if not (str(resume).lower() == "true" and between.is_dir()):
+        starting_point(folder, None)
+    if not (between / "config.json").is_file():
+        local = dict(options)
+        HubUpload.from_options(local, folder)  # takes out its options: only the second phase is uploaded
+        _run_phase(with_phase(local, first) | {"resume_from_checkpoint": resume}, between)
+    onward = {"model_name_or_path": between, "resume_from_checkpoint": True}
+    return _run_phase(with_phase(options, second) | onward, folder, beside=between)
+
+
+def _run_phase(options: dict[str, Any], folder: Path, beside: Path | None = None) -> Scores:
+    graft, ours, graph, reading, hub, given = sort_options(options, *OPTION_GROUPS)
+    given |= hub
+    upload = HubUpload.from_options(given, folder)
+    checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None), beside)
+    plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
+    trainer = _prepare(plan, PretrainOptions(**ours), given | {"output_dir": str(folder)}, checkpoint)
+    settings = _settings(trainer)
+    listed = ", ".join(f"{name} {value}" for name, value in settings.items())
+    logger.info("Pretraining on %s passages: %s", f"{len(trainer.train_dataset.rows):,}", listed)
+
+    trainer.args.eval_on_start = checkpoint is None and len(trainer.eval_dataset) > 0
+    trainer.run(checkpoint, upload)
+    scores = _held_out_scores(trainer)
+    origins = [origin for origin in trainer.model.config.training_data if origin["stage"] == "pretraining"]
+    data = {
+        **{key: ", ".join(dict.fromkeys(origin[key] for origin in origins)) for key in ("name", "licence")},
+        "restricted": any(origin["restricted"] for origin in origins),
+        "metric": "mlm_loss",
+    }
+    trainer.finish({"data": data, "scores": scores, "settings": settings}, {"eval_results.json": scores}, given)
+    return scores
+
+
+def _prepare(plan: GraftPlan, options: PretrainOptions, given: dict[str, Any], checkpoint: Path | None) -> Pretrainer:
+    if not plan.architecture.is_transformer or plan.corpus is None:
+        raise InputError(f"--architecture {plan.architecture.name} is no transformer, and cannot be pretrained.")
+    if options.max_seq_length > (longest := plan.settings.get("max_position_embeddings", 512)):
+        raise InputError(f"--max_seq_length {options.max_seq_length} is more than this model's {longest} positions.")
+    corpus, capacity = plan.corpus, options.max_seq_length - _FRAME
+    arguments = pretraining_arguments(given, options, plan.settings.get("hidden_size", 768))
+    set_seed(arguments.seed)
+    parts = on_first_process(arguments, lambda: _parts(plan, corpus, options, checkpoint))
+    name = on_first_process(arguments, lambda: cache_name(corpus, parts.tokenizer, capacity))
+    passages = prepare_passages(corpus, parts.tokenizer, capacity, options.preprocessing_num_workers, name)
+    if not len(passages) or len(passages.document_of(0)) == len(passages):
+        raise InputError(
+            f"The corpus has {'only one' if len(passages) else 'no'} document of two tokens or more, and next-sentence "
+            "pairs are drawn across documents. Put a blank line between documents, or see --document_boundary."
+        )
+    note_training(parts.config, on_first_process(arguments, lambda: corpus.sources), "pretraining")
+    training, held_out = hold_out(passages, options.held_out_pairs)
+    if options.held_out_pairs and not len(held_out):
+        logger.warning("The corpus has too few documents to hold some out, so there is no evaluation.")
+    fit_to_corpus(arguments, len(training), len(held_out))
+
+    set_seed(arguments.seed)
+    model = instantiate(parts, "ForPreTraining")
+    _choose_trainable(model, options)
+    seed = arguments.seed if arguments.data_seed is None else arguments.data_seed
+    pairs = Pairs(passages, training, size=arguments.max_steps * update_size(arguments), seed=seed)
+    evaluated = Pairs(passages, held_out, size=min(len(held_out), 2 * options.held_out_pairs), seed=0)
+    return Pretrainer(model, parts.tokenizer, options, arguments, pairs, evaluated)
+
+
+def _parts(plan: GraftPlan, corpus: Corpus, options: PretrainOptions, checkpoint: Path | None) -> Parts:
+    if checkpoint:  # it has the graph and the vocabulary, which would take passes over the corpus to make again
+        stored = read_settings(str(checkpoint))
+        knowledge = plan.knowledge.fingerprint if plan.knowledge else plan.settings.get("knowledge_fingerprint")
+        if architectures.of(stored) != plan.architecture or stored["knowledge_fingerprint"] not in (None, knowledge):
+            raise InputError(f"{checkpoint} has another architecture or knowledge base. Resume with its options.")
+        if plan.architecture.has_vocabulary_graph:
+            plan.graph.require_same_as(str(checkpoint), stored)
+        return load_parts(str(checkpoint), "ForPreTraining")
+    parts = assemble(plan)
+    if not parts.predicts_words:
+        logger.warning(
+            "%s has no head for masked words, so a new one is trained. The loss will start high.", plan.source
+        )
+    if plan.architecture.family == CHARACTER_BERT:
+        parts = with_words_of(corpus, parts, options)
+    return parts
+
+
+def _choose_trainable(model: Any, options: PretrainOptions) -> None:
+    encoder, reaches_loss = model.base_model, not model.config.side_size
+    if not reaches_loss:
+        logger.info("This architecture gives the graph to a task's head alone, so pretraining does not use it.")
+    if encoder.concepts is not None:
+        if options.concept_learning_rate and reaches_loss:
+            encoder.concepts.tune(torch.arange(model.config.num_concepts + 1))
+        else:
+            encoder.concepts.requires_grad_(False)
+    elif not reaches_loss:
+        encoder.gcn.requires_grad_(False)
+
+
+def _settings(trainer: Pretrainer) -> dict[str, Any]:
+    arguments, options = trainer.args, trainer.options
+    return {
+        "optimizer": "lamb" if options.lamb else arguments.optim.value,
+        "processes": arguments.world_size,
+        "total_batch_size": update_size(arguments),
+        **{
+            name: getattr(arguments, name)
+            for name in ("learning_rate", "max_steps", "warmup_steps", "weight_decay", "seed")
+        },
+        **{name: getattr(options, name) for name in ("max_seq_length", "mlm_probability", "whole_word_masking")},
+    }
+
+
+def _held_out_scores(trainer: Pretrainer) -> Scores:
+    if not len(trainer.eval_dataset):
+        return {}
+    logs = {log["step"]: log for log in trainer.state.log_history if "eval_mlm_loss" in log}
+    is_current = trainer.state.global_step in logs and not trainer.args.load_best_model_at_end
+    with redirect_stdout(sys.stderr):
+        moments = {
+            "eval_": logs[trainer.state.global_step] if is_current else trainer.evaluate(),
+            "start_": logs.get(0, {}),
+        }
+    wanted = ("eval_loss", "eval_mlm_", "eval_nsp_", "eval_injection_")
+    scores = {
+        name.replace("eval_", prefix): value
+        for prefix, log in moments.items()
+        for name, value in log.items()
+        if name.startswith(wanted)
+    }
+    return {**scores, "eval_pairs": len(trainer.eval_dataset)}

@@ -1,0 +1,136 @@
+"""`Trainer` for masked words and next sentences, with exact means over processes and accumulated batches."""
+
+import math
+import time
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from transformers import TrainingArguments
+
+from graftbert.modeling.crf import IGNORED
+
+from ..injection_meter import InjectionMeter
+from ..loop.optimizer import Rate, grafted_rates
+from ..loop.trainer import GraftedTrainer
+from .arguments import update_size
+from .lamb import Lamb
+from .masking import Masker
+from .options import PretrainOptions
+from .pairs import Pairs
+
+_SUMS = ("mlm_loss", "mlm_hits", "masked", "nsp_loss", "nsp_hits", "pairs", "tokens")  # then one a layer
+_OF_OPTIONS = ("mlm_probability", "whole_word_masking", "lamb", "held_out_pairs", "max_seq_length")
+
+
+class Pretrainer(GraftedTrainer):
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        options: PretrainOptions,
+        arguments: TrainingArguments,
+        pairs: Pairs,
+        held_out: Pairs,
+    ) -> None:
+        self.options, self.meter = options, InjectionMeter(model.base_model)
+        self._sums: Any = 0
+        self._since = time.perf_counter()
+        rate = Rate(arguments.learning_rate)
+        concepts = Rate(options.concept_learning_rate, grafted=True)
+        super().__init__(
+            model,
+            arguments,
+            rates={"encoder": rate, "head": rate, "concepts": concepts, **grafted_rates(options, model.config)},
+            identity={name: getattr(options, name) for name in _OF_OPTIONS}
+            | {"total batch size": update_size(arguments), "corpus": pairs.passages.file.stem},
+            data_collator=Masker(tokenizer, options.mlm_probability, whole_words=options.whole_word_masking),
+            train_dataset=pairs,
+            eval_dataset=held_out,
+            processing_class=tokenizer,
+            compute_metrics=lambda outcome: _means(torch.from_numpy(outcome.predictions).double().sum(0)),
+        )
+
+    def _get_num_items_in_batch(self, batches: list[dict[str, Tensor]], device: torch.device) -> Tensor:
+        """The masked tokens and the pairs of a whole update."""
+        counts = [sum(int((b["labels"] != IGNORED).sum()) for b in batches), sum(len(b["labels"]) for b in batches)]
+        return self.accelerator.reduce(torch.tensor(counts, device=device), "sum").clamp(min=1)
+
+    def compute_loss(self, model: Any, inputs: dict[str, Tensor], *, num_items_in_batch: Tensor) -> Tensor:
+        masked, pairs = num_items_in_batch
+        output = model(**inputs, masked_only=True, num_items_in_batch=masked, num_pairs_in_batch=pairs)
+        self._sums = self._sums + self._measure(inputs, output).sum(0)
+        return output.loss * self.args.world_size  # gradients are averaged over the processes
+
+    @torch.no_grad()
+    def prediction_step(self, model: Any, inputs: dict[str, Tensor], *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """A row of sums for each pair, so that Trainer can drop the pairs that it repeats to even out processes."""
+        inputs = self._prepare_inputs(inputs)
+        with self.compute_loss_context_manager():
+            sums = self._measure(inputs, model(**inputs, masked_only=True))
+        return None, sums, inputs["next_sentence_label"]
+
+    @torch.no_grad()
+    def _measure(self, inputs: dict[str, Tensor], output: Any) -> Tensor:
+        """[batch, sums]: `_SUMS`, then each layer's ‖injection‖ / ‖h‖ summed over the tokens."""
+        rows, columns = (inputs["labels"] != IGNORED).nonzero().T
+        words = _outcomes(output.prediction_logits, inputs["labels"][rows, columns])
+        pairs = _outcomes(output.seq_relationship_logits, inputs["next_sentence_label"])
+        mask = inputs["attention_mask"]
+        words = torch.zeros_like(pairs).index_add(0, rows, words)
+        return torch.cat([words, pairs, mask.sum(1, keepdim=True), self.meter.ratios(mask).sum(1)], dim=1)
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        if "loss" in logs and torch.is_tensor(self._sums):
+            sums, self._sums = self.accelerator.reduce(self._sums, "sum").cpu(), 0
+            speed = float(sums[_SUMS.index("tokens")]) / (time.perf_counter() - self._since)
+            logs |= {**_means(sums), "tokens_per_second": round(speed)}
+            self._since = time.perf_counter()
+        # To Trainer the whole run is one epoch.
+        share = self.state.epoch
+        self.state.epoch = self.state.global_step * update_size(self.args) / len(self.train_dataset.rows)
+        super().log(logs, start_time)
+        self.state.epoch = share
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        start = time.perf_counter()
+        scores = super().evaluate(*args, **kwargs)
+        self._since += time.perf_counter() - start
+        return scores
+
+    def optimizer_class_and_settings(self) -> tuple[Any, dict[str, Any]]:
+        if not self.options.lamb:
+            return super().optimizer_class_and_settings()
+        betas = self.args.adam_beta1, self.args.adam_beta2
+        return Lamb, {"lr": self.args.learning_rate, "betas": betas, "eps": self.args.adam_epsilon}
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        if self.options.square_root_decay:
+            factor = partial(_square_root_decay, self.args.get_warmup_steps(num_training_steps), num_training_steps)
+            self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer or self.optimizer, factor)
+        return super().create_scheduler(num_training_steps, optimizer)
+
+
+def _square_root_decay(warm_up: int, steps: int, step: int) -> float:
+    return step / warm_up if step < warm_up else math.sqrt(max(1 - step / steps, 0))
+
+
+def _outcomes(logits: Tensor, labels: Tensor) -> Tensor:
+    """[items, 3]: the loss, whether the guess is right, and 1."""
+    loss = functional.cross_entropy(logits.float(), labels, reduction="none")
+    return torch.stack([loss, logits.argmax(-1) == labels, torch.ones_like(loss)], dim=1)
+
+
+def _means(sums: Tensor) -> dict[str, float]:
+    mlm_loss, mlm_hits, masked, nsp_loss, nsp_hits, pairs, tokens, *injected = sums.tolist()
+    masked = max(masked, 1)
+    return {
+        "loss": mlm_loss / masked + nsp_loss / pairs,
+        "mlm_loss": mlm_loss / masked,
+        "mlm_accuracy": mlm_hits / masked,
+        "nsp_loss": nsp_loss / pairs,
+        "nsp_accuracy": nsp_hits / pairs,
+        **{f"injection_{depth}": total / tokens for depth, total in enumerate(injected)},
+    }

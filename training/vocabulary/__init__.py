@@ -1,0 +1,1 @@
+"""The graph of a corpus's own vocabulary, for VGCN-BERT."""

@@ -1,0 +1,36 @@
+"""From co-occurrence counts to a sparse, undirected, weighted graph (Bouhandi et al. 2022, section 3)."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+CONTEXT_SMOOTHING = 0.75
+
+
+def strongest_edges(counts: sparse.csr_array, *, weighting: str, neighbours: int) -> sparse.csr_array:
+    """Keep an edge if its weight is positive, and among the `neighbours` highest of either of its ends.
+
+    PPMI(w, c) = max(log₂ P(w, c) / (P(w) Pα(c)), 0),   Pα(c) = count(c)^α / Σ count^α
+    NPMI(w, c) = log₂ (P(w, c) / (P(w) P(c))) / −log₂ P(w, c)
+
+    Smoothing makes PPMI differ with the direction, so an edge takes the mean of the two.
+    """
+    total = counts.sum() or 1
+    plain = counts.sum(1) / total
+    smoothed = plain**CONTEXT_SMOOTHING / ((plain**CONTEXT_SMOOTHING).sum() or 1)
+    targets, sources, weights = [], [], []
+    for node, (start, stop) in enumerate(pairwise(counts.indptr.tolist())):
+        others, joint = counts.indices[start:stop], counts.data[start:stop] / total
+        if weighting == "npmi":
+            scores = np.log2(joint / (plain[node] * plain[others])) / -np.log2(joint)
+        else:
+            outwards, inwards = joint / (plain[node] * smoothed[others]), joint / (plain[others] * smoothed[node])
+            scores = (np.log2(outwards).clip(min=0) + np.log2(inwards).clip(min=0)) / 2
+        best = np.lexsort((others, -scores))[:neighbours]
+        best = best[scores[best] > 0]
+        targets.append(np.full(len(best), node))
+        sources.append(others[best])
+        weights.append(scores[best])
+    kept = sparse.csr_array((np.concatenate(weights), (np.concatenate(targets), np.concatenate(sources))), counts.shape)
+    return kept.maximum(kept.T)
