@@ -52,7 +52,7 @@ def test_windows_cover_every_word_and_inherit_the_documents_links(load, pack):
         word_ids = whole.word_ids()
         firsts = [word_ids.index(word) for word in sorted(set(word_ids) - {None})]
         seen = {}
-        for window in tokenizer._windows(tokenizer._document(text)):
+        for window in tokenizer._windows(tokenizer._documents([text])[0]):
             assert len(window.inputs["input_ids"]) <= 16
             for word, piece in zip(window.words, window.first_pieces, strict=True):
                 seen[word] = window.inputs["input_ids"][piece], window.inputs["concept_ids"][piece]
@@ -62,7 +62,7 @@ def test_windows_cover_every_word_and_inherit_the_documents_links(load, pack):
 
 
 def test_windows_hold_whole_sentences_and_overlap_within_a_long_one(load):
-    document = load()._document("A a a. A a. A a a a a a a a a a a.")
+    document = load()._documents(["A a a. A a. A a a a a a a a a a a."])[0]
     assert document.windows(8, pack=True) == [range(7), range(7, 15), range(13, 19)]
     assert document.windows(8, pack=False) == [range(4), range(4, 7), range(7, 15), range(13, 19)]
 
@@ -94,16 +94,17 @@ def entity(text, word, label):
 )
 def test_arguments_are_marked_or_masked(load, first, second, style, expected, linked):
     text = "No croup. Gout follows insulin receptor loss in asthma. No fever."
-    rendered, mentions = render(load()._document(text), entity(text, first, "A"), entity(text, second, "B"), style, 99)
+    rendered, mentions = render(
+        load()._documents([text])[0], entity(text, first, "A"), entity(text, second, "B"), style, 99
+    )
     assert rendered == expected
     assert [rendered[start:end] for start, end, _ in mentions] == linked
 
 
 def test_distant_arguments_both_survive_a_short_window(load):
     tokenizer, text = load(max_seq_length=32), "a " * 50 + "heart " + "the " * 200 + "blood " + "a " * 50
-    (inputs,) = tokenizer._relation_inputs(
-        text, [entity(text, "heart", "A"), entity(text, "blood", "B")], [(0, 1)]
-    ).values()
+    tokenizer.argument_types, entities = [["A", "B"]], [entity(text, "heart", "A"), entity(text, "blood", "B")]
+    (inputs,) = tokenizer._candidates({"text": text, "entities": entities}).values()
     kept = " ".join(tokenizer.convert_ids_to_tokens(inputs["input_ids"]))
     assert len(inputs["input_ids"]) == 32 and "a < < heart > > the" in kept and "the [ [ blood ] ] a" in kept
 
@@ -112,5 +113,9 @@ def test_candidates_share_a_sentence_and_have_the_right_types(load):
     text = "Gout, croup and insulin. Heparin and asthma."
     labels = {"Gout": "D", "croup": "D", "insulin": "C", "Heparin": "C", "asthma": "D"}
     entities = [entity(text, word, label) for word, label in labels.items()]
-    assert list(load(argument_types=[["C", "D"]])._relation_inputs(text, entities)) == [(2, 0), (2, 1), (3, 4)]
-    assert list(load(argument_types=[["D", "D"]])._relation_inputs(text, entities)) == [(0, 1)]
+    assert list(load(argument_types=[["C", "D"]])._candidates({"text": text, "entities": entities})) == [
+        (2, 0),
+        (2, 1),
+        (3, 4),
+    ]
+    assert list(load(argument_types=[["D", "D"]])._candidates({"text": text, "entities": entities})) == [(0, 1)]

@@ -12,9 +12,10 @@ import transformers
 from miniature import perturb
 
 from graftbert.training import graft
-from graftbert.training.architectures import ARCHITECTURES, STATIC
+from graftbert.training.architectures import GCN, NAMES, STATIC, named
 from graftbert.training.graft_plan import plan_graft
 from graftbert.training.grafting import assemble, instantiate
+from graftbert.training.options import GraftOptions
 
 TEXTS = [
     "Gout follows low blood pressure.",
@@ -30,6 +31,12 @@ HEADS = {
     "similarity": ("ForSequenceClassification", {"num_labels": 1}, [0.9, 0.1, 0.3, 0.7]),
     "nli": ("ForSequenceClassification", {"num_labels": 3}, [0, 1, 2, 1]),
 }
+VARIANTS = {name: {"architecture": name} for name in NAMES} | {
+    "vgcn-add": {"architecture": "vgcn-bert", "fusion": "add"},
+    "vgcn-concat": {"architecture": "vgcn-bert", "fusion": "concat", "train_self_weight": True},
+    "vgcn-tokens": {"architecture": "vgcn-bert", "fusion": "tokens"},
+    "vgcn-gat": {"architecture": "vgcn-bert", "graph_layer": "gat"},
+}
 every_head = pytest.mark.parametrize("kind", HEADS)
 
 
@@ -37,20 +44,23 @@ every_head = pytest.mark.parametrize("kind", HEADS)
 def grafts(bert, knowledge, tmp_path_factory):
     folder = tmp_path_factory.mktemp("grafts")
     (folder / "corpus.txt").write_text("\n".join(TEXTS + PAIRS))
-    for name, family, _ in ARCHITECTURES:
-        options = {"knowledge": knowledge, "corpus": folder / "corpus.txt", "conversion_steps": 20}
-        graft("random" if family == STATIC else bert, architecture=name, **options, output_dir=folder / name)
+    for name, options in VARIANTS.items():
+        architecture = named(options["architecture"])
+        options = {"knowledge": knowledge, "corpus": folder / "corpus.txt", "conversion_steps": 20, **options}
+        if architecture.has_vocabulary_graph:
+            options |= {"graph_min_count": 1, "graph_size": 16}
+        graft("random" if architecture.has_word_table else bert, **options, output_dir=folder / name)
     return folder
 
 
-@pytest.fixture(params=[architecture.name for architecture in ARCHITECTURES])
+@pytest.fixture(params=VARIANTS)
 def folder(request, grafts):
     return grafts / request.param
 
 
 def build(folder, kind):
     torch.manual_seed(0)
-    parts = assemble(plan_graft(folder))
+    parts = assemble(plan_graft(GraftOptions(model_name_or_path=folder)))
     parts.config.update({"task_kind": kind, **HEADS[kind][1]})
     if parts.config.model_type == STATIC:
         parts.config.hidden_size = 16
@@ -78,7 +88,10 @@ def test_it_learns_a_small_batch_and_every_parameter_takes_part(folder, kind):
         model.base_model.concepts.tune(inputs["concept_ids"])
     if model.config.model_type == STATIC:
         model.base_model.words.tune(inputs["input_ids"])
-    optimizer, losses = torch.optim.Adam(model.parameters(), lr=2e-2 if model.config.model_type == STATIC else 1e-3), []
+    optimizer, losses = (
+        torch.optim.Adam(model.parameters(), lr=2e-2 if model.config.model_type in (STATIC, GCN) else 1e-3),
+        [],
+    )
     while len(losses) < 2 or (losses[-1] > losses[0] / 4 and len(losses) < 200):
         optimizer.zero_grad()
         loss = model(**inputs, labels=labels_for(inputs, kind)).loss
@@ -125,8 +138,9 @@ def test_a_head_put_on_a_graft_by_the_auto_classes_trains_with_the_stock_trainer
 
 def test_all_load_as_remote_code_without_the_package(grafts, tagger, tmp_path, cli):
     jobs, expected = [], []
-    for name, _, _ in ARCHITECTURES:
-        for kind, (head, _, _) in HEADS.items():
+    for name in VARIANTS:
+        for kind in ("ner", "similarity", "nli"):
+            head = HEADS[kind][0]
             model, tokenizer = build(grafts / name, kind)
             perturb(model).save_pretrained(tmp_path / name / kind)
             tokenizer.save_pretrained(tmp_path / name / kind)
@@ -140,7 +154,7 @@ def test_all_load_as_remote_code_without_the_package(grafts, tagger, tmp_path, c
                 }
             )
     sentences = [*TEXTS, "Naloxone reverses clonidine-induced hypotension. She has Zürich gout (ÉCZEMA)."]
-    taggers = [tagger, *(tmp_path / name / "ner" for name, _, _ in ARCHITECTURES)]
+    taggers = [tagger, *(tmp_path / name / "ner" for name in VARIANTS)]
     request = {"jobs": jobs, "texts": TEXTS, "taggers": list(map(str, taggers)), "sentences": sentences}
 
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "home")}
@@ -157,3 +171,10 @@ def test_all_load_as_remote_code_without_the_package(grafts, tagger, tmp_path, c
         lines = map(json.loads, cli("predict", folder, tmp_path / "sentences.txt")[1].splitlines())
         assert [[[e["entity_group"], e["start"], e["end"]] for e in line["entities"]] for line in lines] == stock
     assert any(found[0])
+
+
+def test_the_windows_of_a_short_document_are_the_tokenizers_own_inputs(folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    for text in [*TEXTS, "", "Zürich GOUT 😀 他有 cafe\u0301 a\u200bb " + "x" * 110]:
+        (window,) = tokenizer._windows(*tokenizer._documents([text]))
+        assert {name: values.tolist() for name, values in window.inputs.items()} == dict(tokenizer(text))

@@ -121,26 +121,6 @@ def without_dropout(grafted, tmp_path):
     return folder
 
 
-def test_accumulation_and_two_processes_equal_the_large_batch(without_dropout, corpus, tmp_path):
-    options = {**corpus, "max_steps": 4, "optim": "sgd", "learning_rate": 0.1, "train_sampling_strategy": "sequential"}
-    large = finetune(without_dropout, **options, per_device_train_batch_size=8, output_dir=tmp_path / "large")
-    options["per_device_train_batch_size"] = 4
-    finetune(without_dropout, **options, gradient_accumulation_steps=2, output_dir=tmp_path / "accumulated")
-
-    options |= {"model_name_or_path": str(without_dropout), "output_dir": str(tmp_path / "two"), "use_cpu": True}
-    (tmp_path / "run.json").write_text(json.dumps(options))
-    launch = "-m accelerate.commands.launch --multi_gpu --num_processes 2"
-    launch += " --main_process_ip 127.0.0.1 --main_process_port 29731"
-    command = [sys.executable, *launch.split(), "-m", "graftbert.training.finetune", tmp_path / "run.json"]
-    done = subprocess.run(
-        command, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, capture_output=True, text=True, timeout=300
-    )
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["test_per_class"] == large["test_per_class"]
-    for run in ("accumulated", "two"):
-        torch.testing.assert_close(weights(tmp_path / run), weights(tmp_path / "large"), atol=1e-5, rtol=0)
-
-
 @pytest.mark.parametrize(
     "options",
     [

@@ -71,10 +71,9 @@ def test_gold_classes_decode_to_the_gold_relations(name, gold, most_unreachable,
     label2id, logits = task.model.config.label2id, []
     for record in test:
         classes_of = task._classes(record)
-        logits += [
-            torch.eye(len(label2id))[label2id[classes_of.get(pair, ["none"])[0]]] for pair in task._candidates(record)
-        ]
-    monkeypatch.setattr(task, "_logits", lambda *_: logits)
+        pairs = task.tokenizer._pairs(*task.tokenizer._documents([record["text"]]), record)
+        logits += [torch.eye(len(label2id))[label2id[classes_of.get(p, ["none"])[0]]] for p in dict.fromkeys(pairs)]
+    monkeypatch.setattr("graftbert.modeling.sequences._logits", lambda *_: logits)
     scores = task.final_score(test, task.predict(test, 32))
     assert sum(row["support"] for row in scores["per_class"].values()) == gold and scores["precision"] == 1
     assert round((1 - scores["recall"]) * gold) == scores["unreachable"] <= most_unreachable

@@ -1,0 +1,182 @@
+"""Building the vocabulary graph, and fine-tuning with it."""
+
+import json
+import random
+from collections import Counter
+from itertools import product
+from math import log2
+
+import pytest
+from transformers import AutoModel, AutoTokenizer
+
+from graftbert.data_scripts import InputError
+from graftbert.training import evaluate, finetune, graft
+from graftbert.training.vocabulary import counting
+
+
+def edges_of(folder, kind=7):
+    """{(target, source): weight}"""
+    graph, tokenizer = AutoModel.from_pretrained(folder).graph, AutoTokenizer.from_pretrained(folder)
+    spellings = graph.pieces.split(graph.first_piece.diff().tolist())
+    names = [" ".join(tokenizer.convert_ids_to_tokens(pieces)).replace(" ##", "") for pieces in spellings]
+    targets = [node for node, count in enumerate(graph.first_edge.diff().tolist()) for _ in range(count)]
+    columns = targets, graph.sources.tolist(), graph.weights.tolist(), graph.kinds.tolist()
+    return {(names[a], names[b]): weight for a, b, weight, kinds in zip(*columns, strict=True) if kinds & kind}
+
+
+def words_in(folder):
+    return {word for pair in edges_of(folder) for word in pair}
+
+
+@pytest.fixture
+def build(bert, tmp_path):
+    def build(lines, **options):
+        (tmp_path / "corpus.txt").write_text("\n".join(lines))
+        options = {"graph_min_count": 1, "graph_window": 2, "graph_neighbours": 1000, **options}
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        return graft(bert, architecture="vgcn-bert", corpus=tmp_path / "corpus.txt", output_dir=folder, **options)
+
+    return build
+
+
+def both_ways(edges):
+    return pytest.approx(edges | {(b, a): weight for (a, b), weight in edges.items()}, rel=1e-6)
+
+
+# Neighbouring pairs, counted both ways: heart-failure 2, renal-failure 1, low-heart 1. That is 8 in all,
+# of which heart has 3, failure 3, renal 1 and low 1.
+WORKED = ["heart failure", "renal failure", "low heart failure"]
+
+
+def test_ppmi_equals_a_worked_example(build):
+    smoothed = 2 * 3**0.75 + 2
+    frequent = log2((2 / 8) / (3 / 8 * 3**0.75 / smoothed))
+    rare = (log2((1 / 8) / (1 / 8 * 3**0.75 / smoothed)) + log2((1 / 8) / (3 / 8 * 1 / smoothed))) / 2
+    assert (round(frequent, 3), round(rare, 3)) == (0.94, 1.327)
+    expected = {("heart", "failure"): frequent, ("renal", "failure"): rare, ("low", "heart"): rare}
+    assert edges_of(build(WORKED)) == both_ways(expected)
+    del expected["heart", "failure"]  # it is the heaviest edge of neither end
+    assert edges_of(build(WORKED, graph_neighbours=1)) == both_ways(expected)
+
+
+def test_npmi_equals_a_worked_example(build):
+    frequent, rare = log2((2 / 8) / (3 / 8) ** 2) / 2, log2((1 / 8) / (1 / 8 * 3 / 8)) / 3
+    expected = {("heart", "failure"): frequent, ("renal", "failure"): rare, ("low", "heart"): rare}
+    assert edges_of(build(WORKED, graph_weighting="npmi")) == both_ways(expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_streamed_counts_equal_a_naive_count_of_words_and_pieces(build, bert, monkeypatch, seed):
+    monkeypatch.setattr(counting, "PAIRS_AT_ONCE", 100)
+    draw, tokenizer = random.Random(seed), AutoTokenizer.from_pretrained(bert)
+    words = ["heart", "low", "the", "gout", "goutine", "toga", "renalitis", "noon", "😀", "jab", "quiz", "vex"]
+    lines = [" ".join(draw.choices(words, range(len(words), 0, -1), k=draw.randint(1, 9))) for _ in range(30)]
+
+    def nodes(word):
+        pieces = tokenizer.tokenize(word)
+        return [node for node in (pieces if len(pieces) == 1 else [word, *pieces]) if node != "[UNK]"]
+
+    seen, counts = Counter(node for line in lines for word in line.split() for node in nodes(word)), Counter()
+    for line in map(str.split, lines):
+        for i, j in product(range(len(line)), repeat=2):
+            if abs(i - j) < 4:
+                counts.update(
+                    (a, b) for a in nodes(line[i]) for b in nodes(line[j]) if a != b and min(seen[a], seen[b]) >= 4
+                )
+    totals = Counter()
+    for (a, _), count in counts.items():
+        totals[a] += count
+    smoothed = sum(total**0.75 for total in totals.values())
+    ppmi = {(a, b): max(log2(n / totals[a] / (totals[b] ** 0.75 / smoothed)), 0) for (a, b), n in counts.items()}
+    expected = {(a, b): (ppmi[a, b] + ppmi[b, a]) / 2 for a, b in ppmi if ppmi[a, b] + ppmi[b, a] > 0}
+    assert edges_of(build(lines, graph_window=4, graph_min_count=4)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_rare_words_stay_out_by_default(build):
+    folder = build(["the patient gout"] * 5 + ["the patient wojtek"] * 4, graph_min_count=None)
+    assert "gout" in words_in(folder) and "wojtek" not in words_in(folder)
+    config = json.loads((folder / "config.json").read_text())
+    assert config["vocabulary_graph"]["words"] == 1 and not config["word_sources"][0]["public"]
+
+
+def test_shuffling_keeps_the_weights_and_moves_the_edges(build):
+    lines = ["gout was in the patient with heart failure and low renal blood pressure"]
+    real, shuffled = edges_of(build(lines)), edges_of(build(lines, graph_shuffled=True))
+    assert sorted(real.values()) == sorted(shuffled.values()) and len(real.keys() & shuffled.keys()) < len(real) / 2
+
+
+def test_a_knowledge_base_adds_directed_synonym_and_hypernym_edges(build, tmp_path):
+    from graftbert.training import build_knowledge
+
+    (tmp_path / "o.csv").write_text("id,name,synonyms,parent\n1,joint disease,,\n2,gout,podagra,1\n3,croup,,\n")
+    knowledge = build_knowledge(tmp_path / "o.csv", output_dir=tmp_path / "kb", dim=2)
+    folder = build(["the gout", "a podagra", "in joint", "of disease", "and croup"], knowledge=knowledge)
+    assert edges_of(folder, kind=2).keys() == {("gout", "podagra"), ("podagra", "gout")}
+    assert edges_of(folder, kind=4).keys() == set(product(["gout", "podagra"], ["joint", "disease"]))
+    assert json.loads((folder / "config.json").read_text())["knowledge"]["sources"][0]["name"] == "o"
+
+
+@pytest.fixture
+def files(tmp_path):
+    for split, word in {"train": "gout", "validation": "croup", "test": "mumps"}.items():
+        entities = [{"start": 0, "end": len(word), "label": "D"}]
+        rows = [{"text": f"{word} in patient {number}", "entities": entities} for number in range(8)]
+        (tmp_path / f"{split}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return {
+        "task": "ner",
+        "max_steps": 1,
+        **{f"{s}_file": tmp_path / f"{s}.jsonl" for s in ("train", "validation", "test")},
+    }
+
+
+def test_the_graph_has_the_training_text_and_the_corpus_and_no_other(bert, files, tmp_path):
+    (tmp_path / "more.txt").write_text("low insulin\n" * 5)
+    scores = finetune(
+        bert, architecture="vgcn-bert", corpus=[tmp_path / "more.txt"], **files, output_dir=tmp_path / "m"
+    )
+    assert {"gout", "insulin", "croup", "mumps"} & words_in(tmp_path / "m") == {"gout", "insulin"}
+    assert "transductive" not in json.dumps(scores)
+    finetune(tmp_path / "m", **files, output_dir=tmp_path / "again")
+    assert edges_of(tmp_path / "again") == edges_of(tmp_path / "m")
+    with pytest.raises(InputError, match="grafted with --fusion embedding"):
+        finetune(tmp_path / "m", fusion="add", **files, output_dir=tmp_path / "other")
+
+
+def test_every_transductive_score_says_so(bert, files, tmp_path):
+    scores = finetune(bert, architecture="vgcn-bert", transductive=True, **files, output_dir=tmp_path / "m")
+    assert {"gout", "croup", "mumps"} <= words_in(tmp_path / "m")
+    for found in (scores, evaluate(tmp_path / "m", test_file=files["test_file"])):
+        assert found["test_transductive"] and "transductive" in found["test_definition"]
+    assert scores["eval_transductive"] and "transductive" in (tmp_path / "m" / "README.md").read_text().lower()
+
+
+def test_the_gcn_papers_preset_strips_text_and_keeps_offsets(bert, files, tmp_path):
+    finetune(bert, architecture="vgcn-bert", preset="gcn-paper", **files, output_dir=tmp_path / "m")
+    config, tokenizer = AutoModel.from_pretrained(tmp_path / "m").config, AutoTokenizer.from_pretrained(tmp_path / "m")
+    assert not config.use_crf and config.vocabulary_graph["transductive"]
+    text = "<b>low</b> ± 😀 heart <a and a> a"
+    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+    assert [text[start:end] for start, end in spans] == ["low", "heart", "<", "a", "and", "a", ">", "a"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"architecture": "bert", "fusion": "add"}, "option of --architecture vgcn-bert"),
+        ({"architecture": "bert", "transductive": True}, "for building a vocabulary graph"),
+        ({"architecture": "gcn", "fusion": "add"}, "no BERT to fuse"),
+        ({"architecture": "vgcn-bert", "fusion": "sum"}, "Choose from: embedding"),
+        ({"architecture": "vgcn-bert", "graph_window": 1}, "from 2 to 100"),
+        ({"architecture": "vgcn-bert", "graph_min_count": 999}, "lower --graph_min_count"),
+    ],
+)
+def test_mistakes_are_named(bert, files, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        finetune(bert, **files, **options, output_dir=tmp_path / "m")
+
+
+def test_a_graft_needs_a_corpus(cli, bert, tmp_path):
+    assert (
+        "Give --corpus"
+        in cli("graft", "--model_name_or_path", bert, "--architecture", "vgcn-bert", "--output_dir", tmp_path)[2]
+    )
