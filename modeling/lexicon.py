@@ -152,7 +152,7 @@ class Lexicon:
     @cached_property
     def _views(self) -> list[memoryview]:
         """A memoryview gives one element as a Python number, far sooner than NumPy does."""
-        arrays = [*(self._arrays[name] for name in ("prefix_filter", "keys", "concepts")), self._key_filter]
+        arrays: list[Any] = [*(self._arrays[name] for name in ("prefix_filter", "keys", "concepts")), self._key_filter]
         return [memoryview(values.view(np.uint8)).cast(values.dtype.char) for values in arrays]
 
     @cached_property
