@@ -7,6 +7,7 @@ descriptors are in several categories, so there are three ways to score; the las
 """
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,26 +17,33 @@ from sklearn.model_selection import ShuffleSplit
 from graftbert.training.knowledge.base import MEAN_ROW, KnowledgeBase, read_concepts
 
 
-def main(folder: Path) -> None:
-    knowledge = KnowledgeBase.load(folder)
-    block = knowledge.blocks[0]
-    descriptors = [
-        (row, [number[0] for number in concept["branches"]])
-        for row, concept in zip(block.rows[1:], read_concepts(folder, len(knowledge.lexicon)), strict=True)
-        if row > MEAN_ROW and concept["stands_under"] is None
-    ]
-    vectors = block.vectors[[row for row, _ in descriptors]]
-    first = np.array([letters[0] for _, letters in descriptors])
-    single = np.array([len(set(letters)) == 1 for _, letters in descriptors])
+def probe(vectors: np.ndarray, branches: Sequence[Sequence[str]]) -> np.ndarray:
+    """The four scores of each split [5, 4], given each descriptor's vector and tree numbers."""
+    categories = [[number[0] for number in numbers] for numbers in branches]
+    first = np.array([letters[0] for letters in categories])
+    single = np.array([len(set(letters)) == 1 for letters in categories])
 
     scores = []
     for train, test in ShuffleSplit(5, train_size=0.1, random_state=0).split(vectors):
         predicted = RidgeClassifier().fit(vectors[train], first[train]).predict(vectors[test])
         right = predicted == first[test]
-        in_any = [letter in descriptors[index][1] for letter, index in zip(predicted, test, strict=True)]
+        in_any = [letter in categories[index] for letter, index in zip(predicted, test, strict=True)]
         letters, sizes = np.unique(first[train], return_counts=True)
         commonest = first[test] == letters[sizes.argmax()]
         scores.append([right.mean(), np.mean(in_any), right[single[test]].mean(), commonest.mean()])
+    return np.array(scores)
+
+
+def main(folder: Path) -> None:
+    knowledge = KnowledgeBase.load(folder)
+    block = knowledge.blocks[0]
+    descriptors = [
+        (row, concept["branches"])
+        for row, concept in zip(block.rows[1:], read_concepts(folder, len(knowledge.lexicon)), strict=True)
+        if row > MEAN_ROW and concept["stands_under"] is None
+    ]
+    vectors = block.vectors[[row for row, _ in descriptors]]
+    scores = probe(vectors, [branches for _, branches in descriptors])
 
     mean = vectors.mean(axis=0)
     spread = np.linalg.norm(vectors - mean) / np.sqrt(len(vectors))

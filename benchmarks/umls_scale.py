@@ -2,9 +2,8 @@
 
     python benchmarks/umls_scale.py [--concepts 400000]
 
-The real command reads the files, joins MeSH and SNOMED CT, indexes the terms and writes the result. Its vectors are
-imported for a handful of concepts, so learning them is not measured. A first run on 400 concepts gives the cost of
-starting up, which the last line leaves out.
+The real command reads the files, joins MeSH and SNOMED CT, gives each 256 columns by the default method, indexes the
+terms and writes the result. A first run on 400 concepts gives the cost of starting up, which the last line leaves out.
 """
 
 import argparse
@@ -13,12 +12,17 @@ import os
 import random
 import sys
 import tempfile
+import time
 from itertools import product
 from pathlib import Path
 
 TERMS_PER_CONCEPT = 5
 MESH_EVERY = 13  # the paper has 29,738 MeSH concepts beside 389,872 of SNOMED CT
 WORDS = ["".join(syllables) for syllables in product(map("".join, product("bdfgklmnprst", "aeiou")), repeat=3)]
+
+
+def invent_term(rng: random.Random) -> str:
+    return " ".join(WORDS[int(len(WORDS) * rng.random() ** 3)] for _ in range(rng.randint(2, 7)))
 
 
 def write_umls(folder: Path, size: int) -> None:
@@ -35,7 +39,7 @@ def write_umls(folder: Path, size: int) -> None:
             types.write(f"{cui}|T{kind:03}|A1.{kind}|Invented type {kind}|AT{number}||\n")
             vocabularies = ["SNOMEDCT_US", "MSH"] if number % MESH_EVERY == 0 else ["SNOMEDCT_US"]
             for rank in range(TERMS_PER_CONCEPT):
-                term = " ".join(WORDS[int(len(WORDS) * rng.random() ** 3)] for _ in range(rng.randint(2, 7)))
+                term = invent_term(rng)
                 source, atom = vocabularies[rank % len(vocabularies)], number * TERMS_PER_CONCEPT + rank
                 status, term_type = ("P", "PT") if rank == 0 else ("S", "SY")
                 ids = f"L{atom}|PF|S{atom}|Y|A{atom}||{number}|"
@@ -53,29 +57,31 @@ def write_umls(folder: Path, size: int) -> None:
 def measure(size: int) -> tuple[float, float]:
     """Print a row, and return the command's CPU seconds and peak gigabytes."""
     with tempfile.TemporaryDirectory() as scratch:
-        umls, vectors, output = Path(scratch, "umls"), Path(scratch, "vectors.txt"), Path(scratch, "kb")
+        umls, output = Path(scratch, "umls"), Path(scratch, "kb")
         umls.mkdir()
         write_umls(umls, size)
-        vectors.write_text("".join(f"C{number:07} {number} 1\n" for number in range(100)))
         command = [str(Path(sys.executable).with_name("graftbert")), "knowledge", "build", str(umls)]
-        command += ["--vectors", str(vectors), "--output_dir", str(output)]
+        command += ["--output_dir", str(output)]
         no_summary = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+        start = time.perf_counter()
         _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=no_summary), 0)
+        wall = time.perf_counter() - start
         if status:
             sys.exit("the build failed")
         record = json.loads((output / "knowledge.json").read_text())
     seconds = usage.ru_utime + usage.ru_stime
     gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     edges = sum(sum(source["edges"].values()) for source in record["sources"])
-    print(f"{record['concepts']:>9,} {record['terms']:>10,} {edges:>9,} {seconds:>6.1f} {gigabytes:>8.2f}", flush=True)
+    sizes = f"{record['concepts']:>9,} {record['terms']:>10,} {edges:>9,}"
+    print(f"{sizes} {wall:>6.1f} {seconds:>6.1f} {gigabytes:>8.2f}", flush=True)
     return seconds, gigabytes
 
 
 def main(size: int) -> None:
-    print(f"{'concepts':>9} {'terms':>10} {'edges':>9} {'CPU s':>6} {'peak GB':>8}")
+    print(f"{'concepts':>9} {'terms':>10} {'edges':>9} {'wall s':>6} {'CPU s':>6} {'peak GB':>8}")
     start_up, tenth, whole = measure(400), measure(size // 10), measure(size)
-    time, memory = ((large - base) / (small - base) for base, small, large in zip(start_up, tenth, whole, strict=True))
-    print(f"Ten times the size takes {time:.1f} times the time and {memory:.1f} times the memory.")
+    cpu, memory = ((large - base) / (small - base) for base, small, large in zip(start_up, tenth, whole, strict=True))
+    print(f"Ten times the size takes {cpu:.1f} times the CPU time and {memory:.1f} times the memory.")
 
 
 if __name__ == "__main__":

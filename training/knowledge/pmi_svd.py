@@ -14,6 +14,9 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from .options import BuildOptions
@@ -27,10 +30,6 @@ logger = logging.getLogger(__name__)
 
 def pmi_svd(edges: np.ndarray, options: BuildOptions) -> np.ndarray:
     """Vectors [nodes, dim] of length 1 for the undirected graph with these edges [edges, 2]."""
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-    from threadpoolctl import threadpool_limits
-
     random = np.random.default_rng(options.seed)
     pmi = shifted_pmi(edges, window=options.window, negatives=options.negatives, random=random)
     rank = min(options.dim, pmi.shape[0])

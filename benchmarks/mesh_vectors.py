@@ -1,0 +1,101 @@
+"""Vectors of 256 columns for MeSH's descriptors: the default method against PecanPy, on the same edges and cores.
+
+    python benchmarks/mesh_vectors.py MESH [--fresh] [--bc5cdr FOLDER]
+
+Both are timed from edges to vectors, without imports and the reading of MeSH, and then probed as in mesh_probe.py.
+PecanPy takes minutes, so its vectors and times are kept under build/ and used again unless --fresh is given.
+With --bc5cdr, a tiny BERT is also fine-tuned with each set of vectors, over three seeds.
+"""
+
+import argparse
+import hashlib
+import json
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean, stdev
+
+import numpy as np
+import peers
+from joblib import cpu_count
+from mesh_probe import probe
+from safetensors.numpy import save_file
+
+from graftbert.data_scripts.ontologies import Ontology, read_ontologies
+from graftbert.training.knowledge.blocks import Embedding
+from graftbert.training.knowledge.methods import method_for
+from graftbert.training.knowledge.options import BuildOptions
+
+HERE = Path(__file__).resolve().parent
+KEPT = HERE.parent / "build" / "benchmarks"
+TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
+RECIPE = {"task": "bc5cdr", "num_train_epochs": 3, "learning_rate": 5e-4, "eval_strategy": "no"}
+SEEDS = (1, 2, 3)
+
+
+def ours(mesh: Ontology) -> tuple[Embedding, float, float]:
+    """The vectors, and the wall and CPU seconds that they took."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    (embedding,) = method_for(BuildOptions())([mesh])
+    return embedding, time.perf_counter() - wall, time.process_time() - cpu
+
+
+def pecanpy(mesh: Ontology, *, fresh: bool) -> tuple[Embedding, float, float]:
+    edges = "".join(sorted(f"{child}\t{parent}\n" for child, _, parent in mesh.triples))
+    kept = KEPT / f"pecanpy-{hashlib.sha256(edges.encode()).hexdigest()[:12]}-{cpu_count()}-cores.npz"
+    if fresh or not kept.exists():
+        KEPT.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=KEPT) as scratch:
+            given, result = Path(scratch, "mesh.edg"), Path(scratch, "result.npz")
+            given.write_text(edges)
+            command = [peers.python_with("pecanpy"), HERE / "pecanpy_vectors.py", given, result, str(cpu_count())]
+            subprocess.run(command, check=True)
+            result.replace(kept)
+    else:
+        print(f"PecanPy's vectors and times are those of an earlier run, in {kept}")
+    with np.load(kept) as stored:
+        return Embedding(stored["ids"].tolist(), stored["vectors"]), *stored["seconds"]
+
+
+def probe_accuracy(mesh: Ontology, embedding: Embedding) -> np.ndarray:
+    """For each split. Rows are sorted by id, so that every method gets the same splits."""
+    branches = [mesh.concepts[concept_id].branches for concept_id in sorted(embedding.ids)]
+    return probe(embedding.vectors[np.argsort(embedding.ids)], branches)[:, 0]
+
+
+def tagging_f1(source: Path, corpus: Path, embedding: Embedding) -> list[float]:
+    """Test F1 for each seed, with the vectors exactly as they are."""
+    from graftbert.training import build_knowledge, finetune
+
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "vectors.safetensors")
+        save_file({"vectors": embedding.vectors}, file, metadata={"ids": json.dumps(embedding.ids)})
+        knowledge = build_knowledge(source, vectors=file, rescale=False, output_dir=Path(scratch, "kb"))
+        options = {**RECIPE, "knowledge": str(knowledge), "data": str(corpus)}
+        return [100 * finetune(TINY_BERT, **options, seed=s, output_dir=f"{scratch}/{s}")["test_f1"] for s in SEEDS]
+
+
+def main(source: Path, fresh: bool, bc5cdr: Path | None) -> None:
+    (mesh,) = read_ontologies([source])
+    results = {"PecanPy": pecanpy(mesh, fresh=fresh), BuildOptions().method: ours(mesh)}
+    (embedding, peer_wall, peer_cpu), (_, our_wall, our_cpu) = results.values()
+    print(f"{len(embedding.ids):,} descriptors, {len(mesh.triples):,} edges, {cpu_count()} cores")
+    for name, (embedding, wall, cpu) in results.items():
+        accuracy = probe_accuracy(mesh, embedding)
+        print(f"{name:<8} {wall:6.1f} s  {cpu:6.1f} CPU s  probe {accuracy.mean():.3f} ± {accuracy.std(ddof=1):.3f}")
+    print(f"{peer_wall / our_wall:.0f}× faster, with {peer_cpu / our_cpu:.0f}× less CPU time", flush=True)
+    if bc5cdr:
+        scores = {name: tagging_f1(source, bc5cdr, embedding) for name, (embedding, _, _) in results.items()}
+        for name, f1 in scores.items():
+            print(f"{name:<8} bc5cdr F1 {mean(f1):.2f} ± {stdev(f1):.2f}  ({', '.join(f'{one:.2f}' for one in f1)})")
+        peer_f1, our_f1 = map(mean, scores.values())
+        print(f"{our_f1 - peer_f1:+.2f} points of F1")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("source", type=Path, metavar="MESH", help="MeSH's descriptors, or a folder with all of MeSH")
+    parser.add_argument("--fresh", action="store_true", help="run PecanPy again")
+    parser.add_argument("--bc5cdr", type=Path, metavar="FOLDER", help="compare F1 on this corpus too")
+    main(**vars(parser.parse_args()))
