@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from graftbert.training.command_line import Parser
+from graftbert.data_scripts.corpora.options import CorpusOptions
+from graftbert.training.loop.command import DataclassParser
 from graftbert.training.static.fasttext import train_fasttext
 
 OPTIONS = {
@@ -17,10 +18,13 @@ OPTIONS = {
 
 
 def main(arguments: Sequence[str]) -> None:
-    parser = Parser(prog="graftbert fasttext", description="Train fastText word vectors, for the static architectures.")
-    parser.add_argument(
-        "--corpus", nargs="+", required=True, metavar="PATH", help="text, JSON Lines, PubMed XML or JATS"
+    parser = DataclassParser(
+        [CorpusOptions],
+        prog="graftbert fasttext",
+        description="Train fastText word vectors, for the static architectures.",
+        usage="%(prog)s [SETTINGS.yaml] --corpus PATH... --output_dir OUT [options]",
     )
+    parser.add_argument("--corpus", nargs="+", required=True, metavar="PATH", help="text, tables, PubMed XML or JATS")
     parser.add_argument("--output_dir", required=True)
     for name, purpose in OPTIONS.items():
         default = (train_fasttext.__kwdefaults__ or {})[name]

@@ -36,7 +36,8 @@ class ConceptTokenizer(BertTokenizer):
         if knowledge_fingerprint and not lexicon_file:
             raise ValueError(
                 f"{kwargs.get('name_or_path')} has no {LEXICON_FILE}, so its tokenizer cannot link concepts. "
-                "Copy the whole checkpoint again."
+                "If it was published without its knowledge base, run `graftbert knowledge attach MODEL KB "
+                "--output_dir OUT`. Otherwise, copy the whole checkpoint again."
             )
         super().__init__(vocab=vocab, knowledge_fingerprint=knowledge_fingerprint, **kwargs)
         self._attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint)
@@ -83,9 +84,13 @@ class ConceptTokenizer(BertTokenizer):
         features: dict[str, list[Any]] = {}
         sides = [_sides(example, bool(kwargs.get("is_split_into_words"))) for example in examples]
         # Each text is linked whole, so a mention that truncation or a window cuts keeps its concept.
-        mentions = [
-            [self._mentions(side, spans[index]) for side, spans in zip(texts, given, strict=False)]
+        wanted = [
+            [(joined(side), spans[index]) for side, spans in zip(texts, given, strict=False)]
             for index, texts in enumerate(sides)
+        ]
+        linked = iter(self._link_all([text for own in wanted for text, spans in own if spans is None]))
+        mentions = [
+            [next(linked) if spans is None else self._given(text, spans) for text, spans in own] for own in wanted
         ]
         owners = encoded.get("overflow_to_sample_mapping", range(len(examples)))
         for encoding, owner in zip(encoded.encodings, owners, strict=True):
@@ -109,10 +114,9 @@ class ConceptTokenizer(BertTokenizer):
             concept_ids[tokens[:, 0]] = concepts_of(tokens[:, 2:], own)
         return {"concept_ids": concept_ids.tolist()}
 
-    def _mentions(self, text: Text, spans: Spans | None) -> list[Mention]:
-        text = joined(text)
-        if spans is None or self.lexicon is None:
-            return self.link(text)
+    def _given(self, text: str, spans: Spans) -> list[Mention]:
+        if self.lexicon is None:
+            return []
         mentions: list[Mention] = []
         for start, end, concept in sorted(spans, key=lambda span: span[0]):
             number = self.lexicon.concept_number(concept) if isinstance(concept, str) else concept

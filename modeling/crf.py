@@ -1,6 +1,6 @@
 """A batched linear-chain CRF (Lafferty et al. 2001) over IOB2 tags."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -39,7 +39,7 @@ class CRF(nn.Module):
         everything, gold = self._log_partition(emissions.float().repeat(2, 1, 1), lengths.repeat(2), ruled_out).chunk(2)
         if (everything.isfinite() & ~gold.isfinite()).any():
             raise ValueError("The labels are not valid IOB2: every I-X must follow a B-X or an I-X.")
-        return everything - gold
+        return (everything - gold).float()
 
     @torch.no_grad()
     def max_marginals(self, emissions: Tensor, lengths: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ class CRF(nn.Module):
 
         Its argmax is the Viterbi path.
         """
-        before, after, _ = self._messages(emissions.float(), lengths, torch.amax)
+        before, after = self._maxima(emissions.float(), lengths)
         scores = before + emissions + after
         return scores - scores.amax(-1, keepdim=True)
 
@@ -58,14 +58,14 @@ class CRF(nn.Module):
         A row of `spans` is (sequence, first word, last word, opening tag, continuing tag). The posterior is a Markov
         chain, so this is P(opens) · Π P(continues | the tag before) · (1 − P(continues past the last word)).
         """
-        before, after, _ = self._messages(emissions.float(), lengths, torch.logsumexp)
-        _, transitions = self._constrained()
+        weights = _widened(emissions).softmax(-1)
+        before, after, _ = self._sums(weights, lengths)
         row, first, last, opening, continuing = spans.T
-        probabilities = (before + emissions + after)[row, first].softmax(-1).gather(1, opening[:, None])[:, 0]
+        probabilities = _share((before * weights * after)[row, first], opening)
 
         span, word, tag = span_words(spans)
-        onward = (emissions + after)[row[span], (word + 1).clamp(max=emissions.size(1) - 1)]
-        continues = (transitions[tag] + onward).softmax(-1).gather(1, continuing[span, None])[:, 0]
+        onward = (weights * after)[row[span], (word + 1).clamp(max=emissions.size(1) - 1)]
+        continues = _share(self._scores(weights)[1][0].exp()[tag] * onward, continuing[span])
         continues = continues.masked_fill(word + 1 == lengths[row[span]], 0)
         return probabilities.scatter_reduce(0, span, torch.where(word == last[span], 1 - continues, continues), "prod")
 
@@ -77,44 +77,72 @@ class CRF(nn.Module):
         with torch.no_grad():
             is_word = (torch.arange(emissions.size(1), device=lengths.device) < lengths[:, None])[..., None]
             last = torch.arange(len(lengths), device=lengths.device), (lengths - 1).clamp(min=0)
-            allowed = emissions.masked_fill(ruled_out, FORBIDDEN)
-            before, after, scale = self._messages(allowed, lengths, torch.logsumexp)
-            value = scale[last] + (before + allowed + after)[last].logsumexp(-1)
-            tags = (before + allowed + after).softmax(-1).where(is_word, 0)
-            pairs = (before + allowed)[:, :-1, :, None] + self._constrained()[1] + (allowed + after)[:, 1:, None, :]
-            pairs = pairs.flatten(2).softmax(-1).where(is_word[:, 1:], 0).sum(1)
-        expected = (tags * emissions).sum((1, 2)) + (pairs * self.transitions.flatten()).sum(1)
+            allowed = _widened(emissions).masked_fill(ruled_out, FORBIDDEN)
+            peaks = allowed.amax(-1, keepdim=True)
+            weights = (allowed - peaks).exp_()
+            before, after, totals = self._sums(weights, lengths)
+            arriving, leaving = before * weights, weights * after
+            masses = (arriving * after).sum(-1, keepdim=True)
+            value = (totals.log() + peaks).where(is_word, 0).sum((1, 2)) + masses[last][:, 0].log()
+            tags = (arriving * after / masses).where(is_word, 0).float()
+            entered = (leaving / (masses * totals)).where(is_word, 0)[:, 1:]
+            pairs = (arriving.where(is_word, 0)[:, :-1].mT @ entered * self._scores(weights)[1][0].exp()).float()
+        expected = (tags * emissions).sum((1, 2)) + (pairs * self.transitions).sum((1, 2))
         expected = expected + (tags[:, 0] * self.start + tags[last] * self.end).sum(1)
         return value.where(lengths > 0, 0) + (expected - expected.detach())
 
-    def _messages(self, emissions: Tensor, lengths: Tensor, reduce: Callable[..., Tensor]) -> tuple[Tensor, ...]:
-        """Forward-backward. For each word and tag, `reduce` over the scores of all that comes before it, and after it.
+    def _sums(self, weights: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Forward-backward on `weights` = exp(emissions): the weight of all paths up to each word's tags, and after.
 
-        Both are [batch, words, tags], shifted at each word so that long texts keep their precision. The third
-        result, [batch, words], is the total taken off `before`.
+        Both are [batch, words, tags], scaled at each word so that long texts stay in range. The third result,
+        [batch, words, 1], is what the first was divided by at each word.
         """
-        batch, words, _ = emissions.shape
-        start, transitions = self._constrained()
-        mirror = (lengths[:, None] - 1 - torch.arange(words, device=lengths.device)).clamp(min=0)
-        mirror = mirror[..., None].expand_as(emissions)
+        words, mirror = _both_ways(weights, lengths)
+        ends, steps = (scores.exp() for scores in self._scores(weights))
+        messages, totals = torch.empty_like(words), words.new_ones(*words.shape[:-1], 1)
+        messages[0] = message = ends
+        for word in range(1, len(words)):
+            message = torch.bmm(message * words[word - 1], steps, out=messages[word])
+            message /= torch.sum(message, -1, keepdim=True, out=totals[word])
+        return *_apart(messages, mirror), totals[:, 0].transpose(0, 1)
 
-        # One loop serves both directions: the second half of the batch is the first half read backwards.
-        steps = torch.cat([transitions.expand(batch, -1, -1), transitions.T.expand(batch, -1, -1)])
-        messages = [torch.cat([start.expand(batch, -1), self.end.float().expand(batch, -1)])]
-        shifts = [emissions.new_zeros(2 * batch, 1)]
-        for emission in torch.cat([emissions, emissions.gather(1, mirror)])[:, :-1].unbind(1):
-            message = reduce((messages[-1] + emission)[:, :, None] + steps, 1)
-            shifts.append(message.amax(1, keepdim=True))
-            messages.append(message - shifts[-1])
-        before, after = torch.stack(messages, 1).chunk(2)
-        return before, after.gather(1, mirror), torch.cat(shifts, 1)[:batch].cumsum(1)
+    def _maxima(self, emissions: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """The score of the best path up to each word's tags, and after them, less a constant for each word."""
+        words, mirror = _both_ways(emissions, lengths)
+        ends, steps = self._scores(emissions)
+        messages, steps = torch.empty_like(words), steps[:, None]
+        messages[0] = message = ends
+        for word in range(1, len(words)):
+            message = torch.amax((message + words[word - 1])[..., None] + steps, -2, out=messages[word])
+            message -= message.amax(-1, keepdim=True)
+        return _apart(messages, mirror)
 
-    def _constrained(self) -> tuple[Tensor, Tensor]:
-        device = self.start.device
-        return (
-            self.start.float().masked_fill(torch.tensor(self._needs_opening, device=device), FORBIDDEN),
-            self.transitions.float().masked_fill(torch.tensor(self._forbidden, device=device), FORBIDDEN),
-        )
+    def _scores(self, like: Tensor) -> tuple[Tensor, Tensor]:
+        """For each direction, the scores of its first tag, [2, 1, tags], and of its steps, [2, tags, tags]."""
+        start = self.start.to(like).masked_fill(like.new_tensor(self._needs_opening, dtype=torch.bool), FORBIDDEN)
+        steps = self.transitions.to(like).masked_fill(like.new_tensor(self._forbidden, dtype=torch.bool), FORBIDDEN)
+        return torch.stack([start, self.end.to(like)])[:, None], torch.stack([steps, steps.T])
+
+
+def _both_ways(values: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """[words, 2, batch, tags]: each sequence, and itself backwards, so that one loop serves both directions."""
+    mirror = (lengths[:, None] - 1 - torch.arange(values.size(1), device=lengths.device)).clamp(min=0)
+    mirror = mirror[..., None].expand_as(values)
+    return torch.stack([values.transpose(0, 1), values.gather(1, mirror).transpose(0, 1)], dim=1).contiguous(), mirror
+
+
+def _apart(messages: Tensor, mirror: Tensor) -> tuple[Tensor, Tensor]:
+    forwards, backwards = messages.permute(1, 2, 0, 3)
+    return forwards, backwards.gather(1, mirror)
+
+
+def _share(weights: Tensor, tags: Tensor) -> Tensor:
+    return (weights.gather(1, tags[:, None])[:, 0] / weights.sum(1)).float()
+
+
+def _widened(emissions: Tensor) -> Tensor:
+    """In double precision, exp tells apart scores that differ by up to 700. Apple's GPUs have none."""
+    return emissions.float() if emissions.device.type == "mps" else emissions.double()
 
 
 def span_words(spans: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -59,7 +59,9 @@ class GraphNetwork(nn.Module):
         for _ in self.layers:
             hops.append(graph.hop(nodes))
             nodes = hops[-1].nodes
-        vectors = graph.features(nodes, embeddings.detach()) if self.free_features is None else self.free_features(nodes)
+        vectors = (
+            graph.features(nodes, embeddings.detach()) if self.free_features is None else self.free_features(nodes)
+        )
         self_weight = torch.full((1,), self.first_self_weight, dtype=torch.float32, device=nodes.device)
         if self.log_self_weight_gain is not None:
             self_weight = self_weight * self.log_self_weight_gain.float().exp()

@@ -22,6 +22,7 @@ from .graft_plan import GraftPlan, plan_graft
 from .knowledge.base import KnowledgeBase
 from .options import GraftOptions, sort_options
 from .provenance import OWN_VECTORS, Origin, note_training, note_words
+from .publishing.old_transformers import name_indirect_imports
 from .static.vectors import RANDOM, load_vectors, of_piece_embeddings, with_words_of
 from .vocabulary.building import with_graph
 from .vocabulary.options import GraphOptions
@@ -111,6 +112,7 @@ def save_checkpoint(model: Any, tokenizer: Any, folder: Path, weights: Any = Non
     with quiet_transformers():
         model.save_pretrained(folder, state_dict=weights)
         tokenizer.save_pretrained(folder)
+    name_indirect_imports(folder)
     settings = model.config.to_dict()
     architecture = architectures.of(settings)
     write_card(folder, settings, architecture=architecture.name if architecture else "", **card)

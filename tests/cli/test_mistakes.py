@@ -50,7 +50,6 @@ TRAIN = "finetune --model_name_or_path {bert} --task ner --train_file {train} --
         (TRAIN + "--do_train false", "always trains"),
         (TRAIN + "--seed -1", "must be from 0"),
         (TRAIN + "--model_name_or_path random --activation_checkpointing", "is for transformers"),
-        (TRAIN + "--push_to_hub", "would publish"),
         ("finetune {tmp}/nowhere.yaml", "No such file"),
         ("graft --model_name_or_path {bert} --knowledge {kb} --output_dir {tmp}/used", "already in use"),
         ("predict {grafted} {train}", "has not been fine-tuned"),

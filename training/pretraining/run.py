@@ -66,17 +66,18 @@ def _run_both_phases(options: dict[str, Any], folder: Path) -> Scores:
     if not (str(resume).lower() == "true" and between.is_dir()):
         starting_point(folder, None)
     if not (between / "config.json").is_file():
-        local = dict(options)
-        HubUpload.from_options(local, folder)  # takes out its options: only the second phase is uploaded
-        _run_phase(with_phase(local, first) | {"resume_from_checkpoint": resume}, between)
+        _run_phase(with_phase(options, first) | {"resume_from_checkpoint": resume}, between, for_folder=folder)
     onward = {"model_name_or_path": between, "resume_from_checkpoint": True}
     return _run_phase(with_phase(options, second) | onward, folder, beside=between)
 
 
-def _run_phase(options: dict[str, Any], folder: Path, beside: Path | None = None) -> Scores:
+def _run_phase(
+    options: dict[str, Any], folder: Path, *, beside: Path | None = None, for_folder: Path | None = None
+) -> Scores:
+    """A phase that is run `for_folder` checks that folder's upload, and does not send its own result."""
     graft, ours, graph, reading, hub, given = sort_options(options, *OPTION_GROUPS)
     given |= hub
-    upload = HubUpload.from_options(given, folder)
+    upload = HubUpload.from_options(given, for_folder or folder)
     checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None), beside)
     plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
     trainer = _prepare(plan, PretrainOptions(**ours), given | {"output_dir": str(folder)}, checkpoint)
@@ -93,6 +94,8 @@ def _run_phase(options: dict[str, Any], folder: Path, beside: Path | None = None
         "restricted": any(origin["restricted"] for origin in origins),
         "metric": "mlm_loss",
     }
+    if for_folder:
+        trainer.upload = None
     trainer.finish({"data": data, "scores": scores, "settings": settings}, {"eval_results.json": scores}, given)
     return scores
 

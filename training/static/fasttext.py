@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tqdm.auto import tqdm
 
 from graftbert.data_scripts.corpora.corpus import Corpus, Paths
+from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import require_unused, staged
 
@@ -25,6 +27,7 @@ def train_fasttext(
     buckets: int = 200_000,
     seed: int = 42,
     workers: int | None = None,
+    **reading: Any,
 ) -> Path:
     """Train skip-gram on lower-cased words, and write `fasttext.bin` in Facebook's format. Return the folder."""
     sizes = {
@@ -38,7 +41,7 @@ def train_fasttext(
     for name, size in sizes.items():
         if size is not None and size < 1:
             raise InputError(f"--{name} must be above 0, not {size}.")
-    folder, paragraphs = require_unused(output_dir), Corpus(corpus)
+    folder, paragraphs = require_unused(output_dir), Corpus(corpus, CorpusOptions(**reading))
 
     from gensim.models.fasttext import FastText, save_facebook_model
 

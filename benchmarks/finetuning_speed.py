@@ -1,0 +1,82 @@
+"""Fine-tuning `enhanced-bert` on BC5CDR against a plain BERT on the stock Trainer, both on 32 sentences a batch.
+
+The times are those of the training loops. F1 is on the validation set's character spans.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import transformers
+from timing import MINILM
+
+from graftbert.data_scripts import load_task
+from graftbert.modeling import EnhancedBertForTokenClassification, EnhancedBertTokenizer
+from graftbert.training import finetune, graft
+from graftbert.training.prediction import predict_all
+from graftbert.training.tasks import Entities
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--model_name_or_path", default=MINILM)
+parser.add_argument("--knowledge", required=True)
+parser.add_argument("--data")
+parser.add_argument("--epochs", type=int, default=1)
+parser.add_argument("--output_dir", help="keep our model there")
+options = parser.parse_args()
+
+SETTINGS = {
+    "learning_rate": 2e-4,
+    "per_device_train_batch_size": 32,
+    "warmup_steps": 0.1,
+    "weight_decay": 0.1,
+    "seed": 1,
+}
+SETTINGS |= {"num_train_epochs": options.epochs, "eval_strategy": "no", "save_strategy": "no", "disable_tqdm": True}
+train, validation = (load_task("bc5cdr", options.data)[split].to_list() for split in ("train", "validation"))
+
+
+def ours(folder):
+    data = {"task": "bc5cdr", "data": options.data, "pack_sentences": False, "do_predict": False}
+    scores = finetune(options.model_name_or_path, knowledge=options.knowledge, **data, **SETTINGS, output_dir=folder)
+    return json.loads((folder / "trainer_state.json").read_text())["log_history"][-1]["train_runtime"], scores[
+        "eval_f1"
+    ]
+
+
+def stock(task, examples, sampling, folder, *, scored):
+    """It is scored by the same code as ours, which is given its weights."""
+    transformers.set_seed(SETTINGS["seed"])
+    model = transformers.BertForTokenClassification.from_pretrained(
+        options.model_name_or_path, num_labels=len(task.model.tags)
+    )
+    collator = transformers.DataCollatorForTokenClassification(
+        transformers.AutoTokenizer.from_pretrained(options.model_name_or_path)
+    )
+    arguments = transformers.TrainingArguments(folder, train_sampling_strategy=sampling, **SETTINGS)
+    with redirect_stdout(sys.stderr):
+        seconds = transformers.Trainer(model, arguments, collator, examples).train().metrics["train_runtime"]
+    task.model.load_state_dict(model.state_dict(), strict=False)
+    return seconds, task.score(validation, predict_all(task, validation, 32))["f1"] if scored else None
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    plain = graft(options.model_name_or_path, output_dir=Path(scratch, "plain"))
+    model = EnhancedBertForTokenClassification.from_pretrained(plain, use_crf=False, **Entities.head_settings(train))
+    task = Entities(model, EnhancedBertTokenizer.from_pretrained(plain, pack_sentences=False))
+    examples = [
+        {name: list(map(int, row)) for name, row in e.items()} for record in train for e in task.examples(record)
+    ]
+    words = options.epochs * sum(label != -100 for example in examples for label in example["labels"])
+    results = {
+        "ours": ours(Path(options.output_dir or Path(scratch, "ours"))),
+        "stock, grouped by length": stock(task, examples, "group_by_length", scratch, scored=False),
+        "stock": stock(task, examples, "random", scratch, scored=True),
+    }
+for name, (seconds, f1) in results.items():
+    score = "" if f1 is None else f", F1 {f1:.3f}"
+    print(
+        f"{name}: {seconds:.0f} s, {words / seconds:,.0f} words a second, {seconds / results['ours'][0]:.2f} times our time{score}"
+    )

@@ -1,0 +1,61 @@
+"""Time rivals in turn, so that a change in the machine's load falls on all of them alike."""
+
+import os
+import subprocess
+import time
+from statistics import median
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+BASE = "google-bert/bert-base-uncased"
+
+
+def in_turn(rivals, rounds):
+    """Each rival's median seconds, after one round to warm up."""
+    seconds = {name: [] for name in rivals}
+    for _ in range(rounds + 1):
+        for name, run in rivals.items():
+            start = time.perf_counter()
+            run()
+            seconds[name].append(time.perf_counter() - start)
+    return {name: median(own[1:]) for name, own in seconds.items()}
+
+
+def training_step(model, loss_of):
+    """A whole update: forward, backward, clipping and AdamW."""
+    import torch
+
+    optimizer = torch.optim.AdamW([p for p in model.train().parameters() if p.requires_grad], lr=1e-5, fused=True)
+
+    def step():
+        loss_of(model).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    step.optimizer = optimizer
+    return step
+
+
+def measured(command, **environment):
+    """Run a command, and return its wall seconds, its CPU seconds and the peak memory of its largest process in MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), env=os.environ | environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def write_copies(corpus, folder, counts):
+    """The corpus as plain text, once for each of `counts`, repeated that many times."""
+    from graftbert.data_scripts.corpora.corpus import Corpus
+
+    files = [folder / f"{count}-times.txt" for count in counts]
+    for count, file in zip(counts, files, strict=True):
+        with file.open("w", encoding="utf-8") as text:
+            if count == counts[0]:
+                text.writelines(f"{document}\n\n" for document in Corpus(corpus).documents())
+            else:
+                text.writelines([files[0].read_text(encoding="utf-8")] * count)
+    return files
