@@ -8,9 +8,9 @@ PACKAGES := cli data_scripts model_cards modeling pipelines training
 demo: install
 	$(BIN)/graftbert demo
 
-# The test models are too small to gain from a second thread.
+# The test models are too small to gain from a second thread, so each core gets a process.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow

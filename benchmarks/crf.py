@@ -29,7 +29,8 @@ def compare(words, types):
     for work in ("loss", "decoding"):
         own, theirs = seconds[work], seconds[f"peer's {work}"]
         print(
-            f"{words} words, {len(tags)} tags, {work}: {1000 * own:.1f} ms against {1000 * theirs:.1f}, {theirs / own:.1f} times faster"
+            f"{words} words, {len(tags)} tags, {work}: "
+            f"{1000 * own:.1f} ms against {1000 * theirs:.1f}, {theirs / own:.1f} times faster"
         )
 
 

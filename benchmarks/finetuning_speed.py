@@ -78,5 +78,6 @@ with tempfile.TemporaryDirectory() as scratch:
 for name, (seconds, f1) in results.items():
     score = "" if f1 is None else f", F1 {f1:.3f}"
     print(
-        f"{name}: {seconds:.0f} s, {words / seconds:,.0f} words a second, {seconds / results['ours'][0]:.2f} times our time{score}"
+        f"{name}: {seconds:.0f} s, {words / seconds:,.0f} words a second, "
+        f"{seconds / results['ours'][0]:.2f} times our time{score}"
     )

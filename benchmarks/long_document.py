@@ -23,5 +23,6 @@ for size in (1_000, 100_000, 1_000_000):
     seconds, memory = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     assert all(text[entity["start"] : entity["end"]] == entity["word"] for entity in entities)
     print(
-        f"{size:,} characters: {seconds:.1f} s, peak {memory:.0f} MB, {len(entities):,} entities, the last at {entities[-1]['end']:,}"
+        f"{size:,} characters: {seconds:.1f} s, peak {memory:.0f} MB, "
+        f"{len(entities):,} entities, the last at {entities[-1]['end']:,}"
     )

@@ -23,10 +23,10 @@ with tempfile.TemporaryDirectory() as scratch:
         )
         graph = json.loads((folder / file.stem / "config.json").read_text())["vocabulary_graph"]
         print(
-            f"{file.stem}: {wall:.0f} s ({cpu:.0f} CPU s), {memory:.0f} MB, {graph['nodes']:,} nodes, {graph['edges']:,} edges",
+            f"{file.stem}: {wall:.0f} s ({cpu:.0f} CPU s), {memory:.0f} MB, "
+            f"{graph['nodes']:,} nodes, {graph['edges']:,} edges",
             flush=True,
         )
         seconds.append(wall)
-print(
-    f"net of start-up, ten times the text takes {(seconds[2] - seconds[0]) / (seconds[1] - seconds[0]):.1f} times as long"
-)
+start_up, once, ten_times = seconds
+print(f"net of start-up, ten times the text takes {(ten_times - start_up) / (once - start_up):.1f} times as long")

@@ -21,10 +21,10 @@ class _WordPredictor(GraftedPreTrainedModel):
         "cls.predictions.decoder.bias": "cls.predictions.bias",
     }
 
-    def __init__(self, config: GraftedConfig, heads: nn.Module, *, add_pooling_layer: bool) -> None:
+    def __init__(self, config: GraftedConfig, heads: Any, *, add_pooling_layer: bool) -> None:
         super().__init__(config)
         self.bert = type(self).encoder_class(config, add_pooling_layer=add_pooling_layer)
-        self.cls: Any = heads
+        self.cls = heads
         if not self._tied_weights_keys:  # this is a second name for the decoder's bias
             self.cls.predictions.bias = None
         self.post_init()

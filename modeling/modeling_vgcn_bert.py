@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers.utils.output_capturing import capture_outputs
 
-from .base import EncoderOutput, masked_mean
+from .base import EncoderOutput, masked_mean, required
 from .configuration_vgcn_bert import VGCNBertConfig
 from .encoder import InjectedBert
 from .graph_network import GraphNetwork, GraphTokens, initialise
@@ -62,6 +62,7 @@ class VGCNBertModel(_WithGraph, InjectedBert):
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]. The last two kinds of id belong to other families, and are not read."""
+        input_ids = required(input_ids, "input_ids")
         fusion, is_text = self.config.fusion, self._text_mask(input_ids, attention_mask)
         starts = self._word_starts(input_ids, is_text) | ~is_text
         vectors = self.gcn(self.graph, self.embeddings.word_embeddings.weight, input_ids, starts)

@@ -30,7 +30,11 @@ def relate(model: Any, tokenizer: Any, records: Sequence[Record], batch_size: in
     for label in (e["label"] for record in records if not record.get("pairs_listed") for e in record["entities"]):
         if label not in known:
             notes[f"entities of type {label} left out, since the model relates only {', '.join(known)}"] += 1
-    candidates = [(row, *item) for row, record in enumerate(records) for item in tokenizer._candidates(record).items()]
+    candidates = [
+        (row, pair, inputs)
+        for row, record in enumerate(records)
+        for pair, inputs in tokenizer._candidates(record).items()
+    ]
     logits = _logits(model, [inputs for _, _, inputs in candidates], batch_size)
     predictions: list[Record] = [{"relations": []} for _ in records]
     for (row, pair, _), scores in zip(candidates, logits, strict=True):

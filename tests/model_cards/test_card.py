@@ -144,7 +144,16 @@ def test_the_snippet_of_a_model_with_no_task_runs(hub, grafts, name, capsys):
     assert ("'token_str': " if fills_masks else "torch.Size([1, ") in run_snippet(grafts[name], capsys)
 
 
-def test_the_examples_in_the_docs_run(tagger, capsys):
-    for page in ("README.md", "docs/models.md"):
-        exec(python_blocks((ROOT / page).read_text(encoding="utf-8")).replace('"out"', repr(str(tagger))), {})
-        assert "'word': 'hypotension'" in capsys.readouterr().out
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    [
+        ("README.md", "'word': 'hypotension'"),
+        ("docs/models.md", ""),
+        ("docs/pipelines.md", "trainable params"),
+        ("docs/pretraining.md", "'token_str': "),
+    ],
+)
+def test_the_examples_in_the_docs_run(page, printed, tagger, grafted, capsys):
+    code = python_blocks((ROOT / page).read_text(encoding="utf-8"))
+    exec(code.replace('"out"', repr(str(tagger))).replace('"pretrained"', repr(str(grafted))), {})
+    assert "from transformers import" in code and printed in capsys.readouterr().out

@@ -7,7 +7,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 from torch.nn import functional
-from transformers import AutoModel, BertConfig, BertModel, pipeline
+from transformers import AutoModel, AutoModelForPreTraining, BertConfig, BertModel, pipeline
 
 from graftbert.data_scripts import InputError
 from graftbert.modeling import (
@@ -109,6 +109,20 @@ def test_released_checkpoints_equal_the_reference(released, knowledge, tmp_path,
             inputs_embeds=plain_cnn(state, inputs["character_ids"]), attention_mask=inputs["attention_mask"]
         )
         torch.testing.assert_close(model(**inputs).to_tuple(), expected.to_tuple(), atol=1e-5, rtol=0)
+
+
+def test_released_heads_keep_their_words_and_get_transformers_nsp_labels(released, tmp_path):
+    shapes = {"predictions.decoder.weight": (2, 16), "predictions.bias": (2,), "seq_relationship.weight": (2, 16)}
+    shapes |= {"predictions.transform.dense.weight": (16, 16), "seq_relationship.bias": (2,)}
+    heads = {f"cls.{name}": torch.randn(shape) for name, shape in shapes.items()}
+    folder = write(tmp_path / "released", released[1] | heads, "model.safetensors")
+    (folder / "mlm_vocab.txt").write_text("the\ngout\n")
+    out = graft(folder, output_dir=tmp_path / "out")
+    head = AutoModelForPreTraining.from_pretrained(out).cls
+    rows = EnhancedCharacterBertTokenizer.from_pretrained(out).convert_tokens_to_ids(["the", "gout"])
+    assert head.predictions.decoder.weight[rows].equal(heads["cls.predictions.decoder.weight"])
+    assert head.predictions.decoder.bias[rows].equal(heads["cls.predictions.bias"])
+    assert head.seq_relationship.weight[0].equal(heads["cls.seq_relationship.weight"][1])
 
 
 def test_a_pickle_that_holds_code_is_not_run(released, tmp_path):

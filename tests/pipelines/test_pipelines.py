@@ -35,7 +35,9 @@ def models(grafted, tagger, corpus, tmp_path_factory):
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder / "relation")
     model.classifier.bias.data[model.config.label2id["none"]] = -9  # so that every pair is related
     model.save_pretrained(folder / "relation")
-    rows = Dataset.from_dict({"text": [f"{word} {n}" for n in range(10) for word in ("gout", "heart")], "label": ["a", "b"] * 10})
+    rows = Dataset.from_dict(
+        {"text": [f"{word} {n}" for n in range(10) for word in ("gout", "heart")], "label": ["a", "b"] * 10}
+    )
     finetune(grafted, task="classification", train_file=rows, max_steps=1, max_seq_length=16, output_dir=folder / "c")
     return found | {"classification": (folder / "c", ["gout", "the heart was low. " * 30])}
 

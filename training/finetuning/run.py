@@ -100,7 +100,8 @@ def _settings(arguments: TrainingArguments, options: FinetuneOptions, task: Task
 
 def _score(trainer: TaskTrainer, data: TaskData) -> tuple[Scores, dict[str, Any]]:
     """All the scores, and the content of the files that record them."""
-    task, scores = trainer.task, {}
+    task = trainer.task
+    scores: Scores = {}
     files: dict[str, Any] = {}
     task.notes.clear()
     is_tested = trainer.args.do_predict and data.splits.get("test")

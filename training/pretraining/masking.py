@@ -37,7 +37,8 @@ class Masker:
 
     def __call__(self, pairs: Sequence[Pair]) -> dict[str, torch.Tensor]:
         names = self.tokenizer.model_input_names
-        examples, shown = [], []
+        examples: list[dict[str, Any]] = []
+        shown = []
         for segments, _, random in pairs:
             first, second = (passage.ids[start:stop] for passage, start, stop in segments)
             original = np.r_[self.cls, first, self.sep, second, self.sep]
@@ -60,8 +61,8 @@ class Masker:
                 example["concept_ids"] = [0, *a, 0, *b, 0]
         if "character_ids" in names:
             spellings = list(map(self._spell, shown))
-            for example, a, b in zip(examples, spellings[::2], spellings[1::2], strict=True):
-                example["character_ids"] = [framed(CLS), *a, framed(SEP), *b, framed(SEP)]
+            for example, one, other in zip(examples, spellings[::2], spellings[1::2], strict=True):
+                example["character_ids"] = [framed(CLS), *one, framed(SEP), *other, framed(SEP)]
         batch = pad(examples, self.tokenizer.pad_token_id)
         return {**batch, "next_sentence_label": torch.tensor([pair.label for pair in pairs])}
 

@@ -72,7 +72,7 @@ def count(texts: Iterable[str], tokenizer: Any, vocab_size: int, *, window: int,
             for word, key, seen in zip(long, chunk.keys[long].tolist(), chunk.counts[long].tolist(), strict=True):
                 word_counts[key] += seen
                 if word_counts[key] >= min_count and key not in spellings:
-                    spellings[key] = chunk.spelling(word)
+                    spellings[key] = chunk.spelling(int(word))
 
         piece_counts[tokenizer.all_special_ids] = 0
         word_keys = np.array(sorted(spellings), np.int64)

@@ -153,8 +153,6 @@ def test_a_bad_byte_in_a_large_file_is_a_counted_skip(cli, bert, long_text, tmp_
     content = "é\n".encode() + long_text.read_bytes()
     (tmp_path / "c.txt").write_bytes(content[:300_000] + b"\xff" + content[300_000:])
     line = content[:300_000].count(b"\n") + 1
-    status, _, errors = cli(
-        "pretrain", "--model_name_or_path", bert, "--corpus", tmp_path / "c.txt", "--max_steps", 1, "--held_out_pairs", 0,
-        "--output_dir", tmp_path / "m"
-    )  # fmt: skip
+    options = ["--corpus", tmp_path / "c.txt", "--max_steps", 1, "--held_out_pairs", 0, "--output_dir", tmp_path / "m"]
+    status, _, errors = cli("pretrain", "--model_name_or_path", bert, *options)
     assert status == 0 and f"c.txt, line {line}" in errors.replace(f"{line:,}", str(line))
