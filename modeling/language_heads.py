@@ -25,7 +25,7 @@ class _WordPredictor(GraftedPreTrainedModel):
         super().__init__(config)
         self.bert = type(self).encoder_class(config, add_pooling_layer=add_pooling_layer)
         self.cls = heads
-        if not self._tied_weights_keys:  # this is a second name for the decoder's bias
+        if not (self._tied_weights_keys and config.tie_word_embeddings):  # untied, it would be a second, unused bias
             self.cls.predictions.bias = None
         self.post_init()
 

@@ -32,6 +32,7 @@ _SHAPE = (
     "initializer_range",
     "layer_norm_eps",
     "pad_token_id",
+    "tie_word_embeddings",
 )
 
 
@@ -51,6 +52,12 @@ def weights_of(model: Any) -> dict[str, torch.Tensor]:
     """A loaded model's weights, without the encoder's prefix, and without those that its checkpoint lacked."""
     weights = {name.removeprefix(f"{model.base_model_prefix}."): weight for name, weight in model.state_dict().items()}
     return {name: weight for name, weight in weights.items() if name not in model.absent_weights}
+
+
+def tokens_of(tokenizer: Any) -> list[str]:
+    """The tokens by id. A line that stands twice in a vocab.txt leaves a gap, which is named as a spare entry."""
+    names = {index: token for token, index in tokenizer.get_vocab().items()}
+    return [names.get(index, "[unused]") for index in range(max(names) + 1)]
 
 
 def inherited(config: Any) -> dict[str, Any]:
@@ -100,6 +107,8 @@ def load_bert(source: str, settings: dict[str, Any]) -> Parts:
     shape = shape_of(settings)
     tokenizer = _load_tokenizer(source)
     weights = weights_of(load_weights(BertForPreTraining, source, config=BertConfig(**shape)))
+    if "cls.predictions.transform.dense.weight" not in weights:  # without it, the tied decoder is no head
+        weights = {name: weight for name, weight in weights.items() if not name.startswith("cls.predictions.")}
     continuation_ids = sorted(index for piece, index in tokenizer.get_vocab().items() if piece.startswith("##"))
     weights["continuation_ids"] = torch.tensor(continuation_ids)
     config = EnhancedBertConfig(

@@ -50,12 +50,11 @@ def graft(model_name_or_path: Source | None = None, *, output_dir: Source, **opt
 
 
 def assemble(
-    plan: GraftPlan, task_texts: Iterable[str] = (), origins: Sequence[Origin] = (), *, ascii_only: bool | None = None
+    plan: GraftPlan, task_texts: Iterable[str] = (), origins: Sequence[Origin] = (), *, ascii_only: bool = False
 ) -> Parts:
     """The planned encoder, with no task. `origins` say where `task_texts` come from."""
     parts = _load(plan)
     texts = chain(task_texts, plan.corpus or ())
-    ascii_only = parts.tokenizer.ascii_only if ascii_only is None else ascii_only
     parts.tokenizer._read_ascii_only(ascii_only)
     if plan.architecture.has_word_table:
         parts = with_words_of(texts, parts)

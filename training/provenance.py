@@ -8,6 +8,7 @@ from graftbert.data_scripts.tasks import TASKS
 
 Origin = dict[str, Any]  # name, licence, restricted, public
 OWN_VECTORS = {"name": "word vectors of your own", "licence": "unknown", "restricted": False, "public": False}
+RELEASED_WORDS = OWN_VECTORS | {"name": "the base model's mlm_vocab.txt"}
 
 
 def origin_of(data: TaskData) -> Origin:

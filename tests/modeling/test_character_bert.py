@@ -98,6 +98,7 @@ def test_released_checkpoints_equal_the_reference(released, knowledge, tmp_path,
         (folder / "mlm_vocab.txt").write_text(vocabulary)
     out = graft(folder, knowledge=knowledge, output_dir=tmp_path / "out")
     model, tokenizer = AutoModel.from_pretrained(out), EnhancedCharacterBertTokenizer.from_pretrained(out)
+    assert bool(model.config.word_sources) == bool(vocabulary)
     assert model.config.injection == "layers" and ("gout" in tokenizer.vocab) == bool(vocabulary)
 
     for texts in (

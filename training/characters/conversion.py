@@ -21,7 +21,7 @@ from graftbert.modeling import (
 )
 from graftbert.modeling.configuration_enhanced_character_bert import CNN_FILTERS
 
-from ..base_bert import Parts, inherited, word_settings
+from ..base_bert import Parts, inherited, tokens_of, word_settings
 from .decoder import decoder_for
 from .distillation import Distillation
 
@@ -36,7 +36,7 @@ def convert(bert: Parts, texts: Iterable[str], steps: int) -> Parts:
     """Takes `steps` on single words and, if there are `texts`, a quarter as many on those. The result is cached."""
     pieces = bert.tokenizer
     casing = {name: getattr(pieces, name) for name in ("do_lower_case", "strip_accents", "tokenize_chinese_chars")}
-    words = [word for word in pieces.convert_ids_to_tokens(range(len(pieces))) if not word.startswith("[unused")]
+    words = [word for word in tokens_of(pieces) if not word.startswith("[unused")]
     tokenizer = EnhancedCharacterBertTokenizer._from_words(words, model_max_length=pieces.model_max_length, **casing)
     scale = min(1.0, max(0.25, bert.config.hidden_size / BASE_WIDTH))
     config = EnhancedCharacterBertConfig(

@@ -15,6 +15,7 @@ from transformers import get_linear_schedule_with_warmup
 from graftbert.modeling.batches import pad
 from graftbert.modeling.characters import CLS, FILLER, MASK, SEP, framed, spell
 
+from ..base_bert import tokens_of
 from .noise import misspell
 
 WORDS_A_STEP, WINDOWS_A_STEP, WINDOW_LENGTH = 256, 16, 64
@@ -31,7 +32,7 @@ class Distillation:
         self.cnn = self.student.requires_grad_(False).get_input_embeddings().requires_grad_(True)
         self.chooser = Random(0)
         # Sorted by id, since the tokenizer's own order changes from one process to the next.
-        self.pieces = self.piece_tokenizer.convert_ids_to_tokens(range(len(self.piece_tokenizer)))
+        self.pieces = tokens_of(self.piece_tokenizer)
         self.alphabet = "".join(piece.removeprefix("##") for piece in self.pieces if piece.removeprefix("##").isalpha())
 
     def fit_words(self, texts: Sequence[str], steps: int) -> None:

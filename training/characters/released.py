@@ -17,6 +17,7 @@ from graftbert.modeling.characters import WORD_LENGTH
 
 from ..base_bert import Parts, shape_of, word_settings
 from ..checkpoints import opening
+from ..provenance import RELEASED_WORDS, note_words
 from .decoder import BIAS, SHARED_BIAS, WEIGHT, decoder_for
 
 RENAMES = {
@@ -56,6 +57,7 @@ def load_released(source: str, settings: dict[str, Any]) -> Parts:
         **{name: settings[name] for name in _CNN_SETTINGS if name in settings},
         base_model=None if Path(source).exists() else source,
     )
+    note_words(config, [RELEASED_WORDS] if words else [])
     tokenizer.model_max_length = config.max_position_embeddings
 
     weights = {_renamed(name): weight for name, weight in _read_weights(source).items()}

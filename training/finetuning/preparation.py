@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
+
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.records import Record, TaskData
 from graftbert.modeling.shipping import BASE_FILE
@@ -21,6 +23,8 @@ from ..tasks.base import Example
 from .examples import ids_in, make_examples
 from .options import FinetuneOptions
 
+_DEFAULTS = {"pack_sentences": True, "relation_arguments": "mark", "ascii_only": False, "use_crf": True}
+
 
 def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options: FinetuneOptions) -> Parts:
     """The grafted encoder, set up for the task. A model that was fine-tuned on the same labels keeps its head."""
@@ -35,6 +39,12 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
     task_class = TASK_KINDS[data.kind]
     head = {**task_class.head_settings(train), "task_kind": data.kind}
     keeps_head = all(plan.settings.get(name) == head[name] for name in ("task_kind", "label2id", "problem_type"))
+    earlier = get_tokenizer_config(plan.source) | plan.settings if keeps_head else {}
+    defaults = {"max_seq_length": min(task_class.default_length, longest), **_DEFAULTS}
+    given = vars(options) | {"use_crf": options.crf}
+    chosen = {
+        name: earlier.get(name, value) if given[name] is None else given[name] for name, value in defaults.items()
+    }
 
     records = [
         *train,
@@ -42,16 +52,15 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
     ]
     # A text that stands in several records, one for each pair of entities, must not make its words look frequent.
     texts = dict.fromkeys(record[name] for record in records for name in ("text", "text_pair") if name in record)
-    parts = assemble(plan, texts, [origin_of(data)], ascii_only=options.ascii_only)
+    parts = assemble(plan, texts, [origin_of(data)], ascii_only=chosen.pop("ascii_only"))
     config, weights, tokenizer = parts
     note_training(config, [origin_of(data)], "fine-tuning")
     if options.transductive:
         config.vocabulary_graph["transductive"] = True
 
-    reading = {"max_seq_length": min(task_class.default_length, longest), "pack_sentences": True}
-    for name, default in (reading | {"relation_arguments": "mark"}).items():
-        setattr(tokenizer, name, _first(getattr(options, name), getattr(tokenizer, name) if keeps_head else default))
-    config.update({**head, "use_crf": _first(options.crf, plan.settings.get("use_crf", True) if keeps_head else True)})
+    config.update({**head, "use_crf": chosen.pop("use_crf")})
+    for name, value in chosen.items():
+        setattr(tokenizer, name, value)
     for name in [name for name in weights if name.startswith(("classifier.", "crf.")) and not keeps_head]:
         del weights[name]
     return parts
@@ -91,7 +100,3 @@ def _ship_pipeline(model: Any) -> None:
         pipeline.name: {"impl": f"{file.stem}.{pipeline.__name__}", "pt": [pipeline.auto_class]}
     }
     model._pipeline_files = {path.name: path.read_bytes() for path in (file, file.with_name(BASE_FILE))}
-
-
-def _first(given: Any, default: Any) -> Any:
-    return default if given is None else given

@@ -45,6 +45,8 @@ class TaskTrainer(GraftedTrainer):
             eval_dataset=make_examples(task, validation) if self.wants_loss else [],
             processing_class=task.tokenizer,
         )
+        if self.is_fsdp_enabled:  # processes predict unequal shares, so they could not gather shards in step
+            raise InputError("Fine-tuning cannot run under FSDP. Launch it with DDP, as in training/launch/ddp.yaml.")
 
     def predict_records(self, records: Sequence[Record]) -> list[Record]:
         """Each process predicts its share, and every process gets all the predictions, in order."""

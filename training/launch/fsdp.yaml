@@ -1,4 +1,4 @@
-# BERT's layers sharded over the GPUs, for a model too large for ddp.yaml. The concept table stays whole on each.
+# Pretraining with BERT's layers sharded over the GPUs. The concept table stays whole on each.
 compute_environment: LOCAL_MACHINE
 distributed_type: FSDP
 num_machines: 1

@@ -9,6 +9,7 @@ from typing import Any
 
 from transformers import Trainer, TrainingArguments
 
+from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import staged
 
 from ..checkpoints import without_instant_bars
@@ -22,6 +23,7 @@ from .resuming import IDENTITY_FILE, checkpoints_in, is_whole, require_same_run
 
 _OF_CONFIG = ("model_type", "injection", "hidden_size", "base_model", "knowledge_fingerprint", "label2id", "use_crf")
 _OF_GRAPH = ("fusion", "graph_layer", "graph_size", "self_weight", "train_self_weight", "vocabulary_graph")
+_OF_PROVENANCE = ("training_data", "word_sources")  # or a resumed run could shed what the licence guard reads
 _OF_ARGUMENTS = ("learning_rate", "weight_decay", "optim", "seed", "data_seed", "metric_for_best_model")
 
 
@@ -40,7 +42,7 @@ class GraftedTrainer(Trainer):
         self.rates = rates
         self.upload: HubUpload | None = None
         self.identity = {
-            **{name: getattr(model.config, name, None) for name in (*_OF_CONFIG, *_OF_GRAPH)},
+            **{name: getattr(model.config, name, None) for name in (*_OF_CONFIG, *_OF_GRAPH, *_OF_PROVENANCE)},
             **{name: getattr(arguments, name) for name in _OF_ARGUMENTS},
             **{f"{part}_learning_rate".replace("concepts", "concept"): rate.value for part, rate in rates.items()},
             **identity,
@@ -52,6 +54,8 @@ class GraftedTrainer(Trainer):
         """Train, once it is known that the checkpoint is this run's and that the upload can work."""
         if checkpoint:
             require_same_run(checkpoint, self.identity)
+            if not any(checkpoint.glob("optimizer*")) and not any(checkpoint.glob("global_step*")):
+                raise InputError(f"{checkpoint} was saved with --save_only_model, so its run cannot be resumed.")
         if upload:
             on_first_process(self.args, lambda: upload.check(self.model.config.to_dict()))
             self.upload = upload

@@ -13,6 +13,9 @@ from .options import RATE_TIMES_WIDTH, PretrainOptions
 _FIXED = {
     "do_train": (True, "`pretrain` always trains"),
     "train_sampling_strategy": ("sequential", "pairs are drawn in an order that depends on the seed alone"),
+    "dataloader_drop_last": (False, "every update is full, and every held-out pair counts"),
+    "eval_do_concat_batches": (True, "scores are sums over all held-out pairs"),
+    "batch_eval_metrics": (False, "scores are sums over all held-out pairs"),
     "label_smoothing_factor": (0, "the loss has two parts"),
     "average_tokens_across_devices": (True, "the loss is the mean over a whole update"),
 }

@@ -11,6 +11,7 @@ from graftbert.modeling.characters import CLS, MASK, SEP, framed, spell
 from graftbert.modeling.concept_tokenizer import concepts_of
 from graftbert.modeling.crf import IGNORED
 
+from ..base_bert import tokens_of
 from .pairs import Pair, Segment
 
 MASKED, REPLACED = 0.8, 0.1  # of the chosen tokens; the rest stay as they are
@@ -29,9 +30,9 @@ class Masker:
 
     def __init__(self, tokenizer: Any, probability: float, *, whole_words: bool) -> None:
         self.tokenizer, self.probability, self.whole_words = tokenizer, probability, whole_words
-        self.tokens = [token or "" for token in tokenizer.convert_ids_to_tokens(range(len(tokenizer)))]
+        self.tokens = tokens_of(tokenizer)
         self.continues = np.array([token.startswith("##") for token in self.tokens])
-        self.is_predictable = ~np.isin(np.arange(len(tokenizer)), tokenizer.all_special_ids)
+        self.is_predictable = ~np.isin(np.arange(len(self.tokens)), tokenizer.all_special_ids)
         self.substitutes = np.flatnonzero(self.is_predictable & [token[:7] != "[unused" for token in self.tokens])
         self.cls, self.sep, self.mask = tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.mask_token_id
 

@@ -57,7 +57,7 @@ class PretrainOptions(RateOptions):
     concept_learning_rate: float = option(0.0, "For the concept vectors, which are frozen by default.")
     mlm_vocab_size: int = option(100_000, "CharacterBERT: how many of the corpus's most frequent words it predicts.")
     mlm_min_count: int = option(5, "CharacterBERT: rarer words stay out of that vocabulary, and so of the checkpoint.")
-    held_out_pairs: int = option(1_000, "About how many pairs to evaluate on: at most a twentieth of the corpus.")
+    held_out_pairs: int = option(1_000, "Text to evaluate on, in pairs of 128 tokens: at most 5% of the corpus.")
     preprocessing_num_workers: int | None = option(None, "Processes that tokenise the corpus. Default: one a core.")
 
     def __post_init__(self) -> None:

@@ -12,6 +12,7 @@ from .passages import Passage, Passages
 
 SHORTER_PAIRS = 0.1
 MOST_HELD_OUT = 0.05
+TOKENS_A_PAIR = 128
 FOLLOWS, ELSEWHERE = 0, 1
 
 
@@ -43,19 +44,21 @@ class Rows:
 
 
 def hold_out(passages: Passages, wanted: int) -> tuple[Rows, Rows]:
-    """The training rows and the held-out ones. Whole documents are held out, whatever the run's seed.
+    """The training rows and the held-out ones, which are whole documents with the text of `wanted` short pairs.
 
-    Each side needs two documents to draw pairs across. If the corpus cannot spare them, nothing is held out.
+    They are chosen by tokens, so they are the same for every seed and every length of passage. Each side needs two
+    documents to draw pairs across. If the corpus cannot spare them, nothing is held out.
     """
-    size, random = len(passages), np.random.default_rng(0)
+    size, last = len(passages), passages[len(passages) - 1]
+    tokens, taken = last.offset + last.size, 0
     held: set[range] = set()
-    taken = 0
-    for row in random.integers(size, size=4 * wanted + 100 if wanted else 0).tolist():
-        if len(held) >= 2 and taken >= min(wanted, MOST_HELD_OUT * size):
+    for token in np.random.default_rng(0).integers(tokens, size=4 * wanted + 100 if wanted else 0).tolist():
+        if len(held) >= 2 and taken >= min(wanted * TOKENS_A_PAIR, MOST_HELD_OUT * tokens):
             break
-        if (document := passages.document_of(row)) not in held and 2 * (taken + len(document)) <= size:
+        row = bisect_right(range(size), token, key=lambda row: passages[row].offset) - 1
+        if (document := passages.document_of(row)) not in held and 2 * (taken + passages[row].size) <= tokens:
             held.add(document)
-            taken += len(document)
+            taken += passages[row].size
     runs = sorted(held, key=lambda run: run.start)
     training = Rows(map(range, [0, *(run.stop for run in runs)], [*(run.start for run in runs), size]))
     if len(held) < 2 or len(passages.document_of(training[0])) == len(training):

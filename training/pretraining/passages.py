@@ -19,12 +19,12 @@ from .parallel import map_documents
 
 logger = logging.getLogger(__name__)
 
-RECIPE = "1"  # part of the cache's key: raise it whenever passages change
+RECIPE = "2"  # part of the cache's key: raise it whenever passages change
 ROWS_A_BATCH = 32
 _NUMBERS = pa.list_(pa.int32())
 _SCHEMA = pa.schema(
     {"text": pa.string(), **dict.fromkeys(["ids", "starts", "ends", "sentences"], _NUMBERS)}
-    | dict.fromkeys(["place", "siblings"], pa.int32())
+    | dict.fromkeys(["place", "siblings", "size", "offset"], pa.int64())
 )
 
 
@@ -36,6 +36,8 @@ class Passage(NamedTuple):
     sentences: np.ndarray  # the token at which each sentence but the first starts
     place: int  # among the passages of its document
     siblings: int  # how many those are
+    size: int  # of its document, in tokens
+    offset: int  # of its document in the corpus, in tokens
 
 
 class Passages:
@@ -84,10 +86,14 @@ def prepare_passages(corpus: Corpus, tokenizer: Any, capacity: int, workers: int
 
 
 def _write(tables: Iterator[tuple[pa.Table, int]], file: Path) -> None:
-    scratch, rest, too_short = file.with_suffix(".partial"), _SCHEMA.empty_table(), 0
+    scratch, rest = file.with_suffix(".partial"), _SCHEMA.empty_table()
+    too_short = tokens = 0
     try:
         with pa.ipc.new_file(str(scratch), _SCHEMA) as writer:
             for table, skipped in tables:
+                if len(table):  # each worker has counted its offsets from 0
+                    table = table.set_column(len(_SCHEMA) - 1, "offset", [tokens + table["offset"].to_numpy()])
+                    tokens = table["offset"][-1].as_py() + table["size"][-1].as_py()
                 rows = pa.concat_tables([rest, table]).combine_chunks()
                 whole = len(rows) - len(rows) % ROWS_A_BATCH
                 for start in range(0, whole, ROWS_A_BATCH):
@@ -105,7 +111,7 @@ def _write(tables: Iterator[tuple[pa.Table, int]], file: Path) -> None:
 def _table(tokenizer: Any, capacity: int, documents: list[str]) -> tuple[pa.Table, int]:
     """The documents' passages, and how many documents gave none."""
     rows: list[Passage] = []
-    skipped = 0
+    skipped = offset = 0
     for text, encoding in zip(documents, tokenizer._pieces(documents), strict=True):
         ids, (starts, ends) = np.array(encoding.ids, np.int32), np.array(encoding.offsets, np.int32).reshape(-1, 2).T
         sentences = np.unique(np.searchsorted(starts, [start for start, _ in split_sentences(text)])).tolist()
@@ -117,7 +123,10 @@ def _table(tokenizer: Any, capacity: int, documents: list[str]) -> tuple[pa.Tabl
             inner = np.array(sentences[bisect_right(sentences, first) : bisect_left(sentences, stop)], np.int32) - first
             shift, tokens = starts[first], slice(first, stop)
             offsets = starts[tokens] - shift, ends[tokens] - shift
-            rows.append(Passage(text[shift : ends[stop - 1]], ids[tokens], *offsets, inner, place, len(runs)))
+            rows.append(
+                Passage(text[shift : ends[stop - 1]], ids[tokens], *offsets, inner, place, len(runs), len(ids), offset)
+            )
+        offset += len(ids) if runs else 0
     return pa.table([[row[column] for row in rows] for column in range(len(_SCHEMA))], schema=_SCHEMA), skipped
 
 

@@ -4,7 +4,7 @@ import logging
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import torch
 from transformers import TrainingArguments, set_seed
@@ -21,7 +21,7 @@ from ..checkpoints import Source, read_settings
 from ..graft_plan import GraftPlan, plan_graft
 from ..grafting import assemble, instantiate, load_parts
 from ..loop.processes import on_first_process
-from ..loop.resuming import starting_point
+from ..loop.resuming import IDENTITY_FILE, require_same_run, starting_point
 from ..metrics import Scores
 from ..options import GraftOptions, sort_options
 from ..provenance import note_training
@@ -38,6 +38,15 @@ logger = logging.getLogger(__name__)
 
 OPTION_GROUPS = (GraftOptions, PretrainOptions, GraphOptions, CorpusOptions, HubOptions, TrainingArguments)
 _FRAME = 3  # [CLS], and a [SEP] after each segment
+_OF_FIRST_PHASE = ("model_name_or_path", "architecture", "knowledge", "seed")
+
+
+class _Following(NamedTuple):
+    """What the first phase checks and records for the second, so that no mistake shows only after days."""
+
+    folder: Path
+    length: int
+    began_with: dict[str, str]
 
 
 def pretrain(model_name_or_path: Source | None = None, **options: Any) -> Scores:
@@ -65,22 +74,27 @@ def _run_both_phases(options: dict[str, Any], folder: Path) -> Scores:
         raise InputError(f"With --preset {BOTH_PHASES}, give --resume_from_checkpoint alone: it finds the phase.")
     if not (str(resume).lower() == "true" and between.is_dir()):
         starting_point(folder, None)
-    if not (between / "config.json").is_file():
-        _run_phase(with_phase(options, first) | {"resume_from_checkpoint": resume}, between, for_folder=folder)
+    began_with = {name: str(options[name]) for name in _OF_FIRST_PHASE if options.get(name) is not None}
+    if (between / "config.json").is_file():
+        require_same_run(between, dict.fromkeys(_OF_FIRST_PHASE) | began_with)
+    else:
+        following = _Following(folder, with_phase(options, second)["max_seq_length"], began_with)
+        _run_phase(with_phase(options, first) | {"resume_from_checkpoint": resume}, between, following=following)
     onward = {"model_name_or_path": between, "resume_from_checkpoint": True}
     return _run_phase(with_phase(options, second) | onward, folder, beside=between)
 
 
 def _run_phase(
-    options: dict[str, Any], folder: Path, *, beside: Path | None = None, for_folder: Path | None = None
+    options: dict[str, Any], folder: Path, *, beside: Path | None = None, following: _Following | None = None
 ) -> Scores:
-    """A phase that is run `for_folder` checks that folder's upload, and does not send its own result."""
     graft, ours, graph, reading, hub, given = sort_options(options, *OPTION_GROUPS)
     given |= hub
-    upload = HubUpload.from_options(given, for_folder or folder)
+    upload = HubUpload.from_options(given, following.folder if following else folder)
     checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None), beside)
     plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
-    trainer = _prepare(plan, PretrainOptions(**ours), given | {"output_dir": str(folder)}, checkpoint)
+    own = PretrainOptions(**ours)
+    _require_pretrainable(plan, max(own.max_seq_length, following.length if following else 0))
+    trainer = _prepare(plan, own, given | {"output_dir": str(folder)}, checkpoint)
     settings = _settings(trainer)
     listed = ", ".join(f"{name} {value}" for name, value in settings.items())
     logger.info("Pretraining on %s passages: %s", f"{len(trainer.train_dataset.rows):,}", listed)
@@ -94,18 +108,15 @@ def _run_phase(
         "restricted": any(origin["restricted"] for origin in origins),
         "metric": "mlm_loss",
     }
-    if for_folder:
-        trainer.upload = None
-    trainer.finish({"data": data, "scores": scores, "settings": settings}, {"eval_results.json": scores}, given)
+    files = {"eval_results.json": scores}
+    if following:  # the upload has been checked, and is left to the last phase
+        trainer.upload, files[IDENTITY_FILE] = None, dict.fromkeys(_OF_FIRST_PHASE) | following.began_with
+    trainer.finish({"data": data, "scores": scores, "settings": settings}, files, given)
     return scores
 
 
 def _prepare(plan: GraftPlan, options: PretrainOptions, given: dict[str, Any], checkpoint: Path | None) -> Pretrainer:
-    if not plan.architecture.is_transformer or plan.corpus is None:
-        raise InputError(f"--architecture {plan.architecture.name} is no transformer, and cannot be pretrained.")
-    if options.max_seq_length > (longest := plan.settings.get("max_position_embeddings", 512)):
-        raise InputError(f"--max_seq_length {options.max_seq_length} is more than this model's {longest} positions.")
-    corpus, capacity = plan.corpus, options.max_seq_length - _FRAME
+    corpus, capacity = cast(Corpus, plan.corpus), options.max_seq_length - _FRAME
     arguments = pretraining_arguments(given, options, plan.settings.get("hidden_size", 768))
     set_seed(arguments.seed)
     parts = on_first_process(arguments, lambda: _parts(plan, corpus, options, checkpoint))
@@ -129,6 +140,15 @@ def _prepare(plan: GraftPlan, options: PretrainOptions, given: dict[str, Any], c
     pairs = Pairs(passages, training, size=arguments.max_steps * update_size(arguments), seed=seed)
     evaluated = Pairs(passages, held_out, size=min(len(held_out), 2 * options.held_out_pairs), seed=0)
     return Pretrainer(model, parts.tokenizer, options, arguments, pairs, evaluated)
+
+
+def _require_pretrainable(plan: GraftPlan, length: int) -> None:
+    if not plan.architecture.is_transformer:
+        raise InputError(f"--architecture {plan.architecture.name} is no transformer, and cannot be pretrained.")
+    if length > (longest := plan.settings.get("max_position_embeddings", 512)):
+        raise InputError(f"--max_seq_length {length} is more than this model's {longest} positions.")
+    if plan.settings.get("type_vocab_size", 2) < 2:
+        raise InputError(f"{plan.source} has one type of segment, and next-sentence pairs need two. Take another BERT.")
 
 
 def _parts(plan: GraftPlan, corpus: Corpus, options: PretrainOptions, checkpoint: Path | None) -> Parts:

@@ -16,7 +16,7 @@ from graftbert.modeling.characters import spell
 from graftbert.modeling.ngrams import NgramVectors
 from graftbert.modeling.word_tokenizer import SPECIAL_TOKENS
 
-from ..base_bert import Parts, inherited, retyped, word_settings
+from ..base_bert import Parts, inherited, retyped, tokens_of, word_settings
 from ..knowledge.importing import read_vectors
 from .fasttext import MODEL_FILE
 
@@ -85,12 +85,13 @@ def of_piece_embeddings(bert: Parts) -> Parts:
         **settings, num_hidden_layers=2, word_dropout=0.0, unk_token_id=tokenizer.unk_token_id
     )
     parts = Parts(config, {"continuation_ids": bert.weights["continuation_ids"]}, tokenizer)
-    return _with_table(parts, bert.weights["embeddings.word_embeddings.weight"][: len(tokenizer)])
+    return _with_table(parts, bert.weights["embeddings.word_embeddings.weight"][: len(tokens_of(tokenizer))])
 
 
 def _with_table(parts: Parts, *vectors: torch.Tensor) -> Parts:
     table = torch.cat(vectors)
-    parts.config.update({**word_settings(parts.tokenizer), "word_block": {"rows": len(table), "dim": table.size(1)}})
+    shape = {"vocab_size": len(table), "word_block": {"rows": len(table), "dim": table.size(1)}}
+    parts.config.update(word_settings(parts.tokenizer) | shape)
     parts.weights.update({"words.vectors": table, "words.rows": torch.arange(len(table))})
     return parts
 

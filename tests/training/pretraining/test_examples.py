@@ -1,6 +1,7 @@
 """Passages, pairs and masking."""
 
 from collections import Counter
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def pairs(text, tokenizer):
 
 
 def test_passages_cover_every_document_and_never_join_two(text, tokenizer):
-    passages, row = passages_of(text, tokenizer, capacity=13), 0
+    passages, row, offset = passages_of(text, tokenizer, capacity=13), 0, 0
     for document in Corpus(text).documents():
         ids, covered, rows = tokenizer(document, add_special_tokens=False)["input_ids"], 0, passages.document_of(row)
         for passage in map(passages.__getitem__, rows):
@@ -39,7 +40,8 @@ def test_passages_cover_every_document_and_never_join_two(text, tokenizer):
             assert 2 <= len(own) <= 13 and passage.text in document
             covered = max(i for i in range(covered + 1) if ids[i : i + len(own)] == own) + len(own)
         assert covered >= len(ids) - 1
-        row = rows.stop
+        assert (passage.offset, passage.size) == (offset, len(ids))
+        row, offset = rows.stop, offset + len(ids)
     assert row == len(passages)
 
 
@@ -74,6 +76,13 @@ def test_an_epoch_takes_each_training_passage_once_and_no_held_out_one(pairs):
             assert second not in pairs.passages.document_of(first)
 
 
+def test_both_phases_hold_out_the_same_documents(text, tokenizer):
+    held = []
+    for passages in (passages_of(text, tokenizer, capacity) for capacity in (13, 509)):
+        held.append({passages[row].offset for row in chain(*hold_out(passages, 1000)[1].runs)})
+    assert held[0] == held[1] and len(held[0]) > 2
+
+
 def test_half_the_pairs_follow_and_their_lengths_do_not_tell_which(pairs):
     lengths = [[], []]
     for (_, second), label, _ in pairs:
@@ -101,7 +110,7 @@ def test_fifteen_percent_are_chosen_and_eighty_ten_ten(pairs, tokenizer, whole_w
 
 def passage_of(text, tokenizer):
     (encoding,) = tokenizer._pieces([text])
-    return Passage(text, np.array(encoding.ids), *np.array(encoding.offsets).T, np.array([]), 0, 1)
+    return Passage(text, np.array(encoding.ids), *np.array(encoding.offsets).T, np.array([]), 0, 1, 0, 0)
 
 
 @pytest.fixture(scope="module", params=["enhanced-bert", "enhanced-character-bert", "vgcn-bert"])

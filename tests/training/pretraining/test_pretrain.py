@@ -104,6 +104,7 @@ def test_the_papers_preset_runs_both_phases_with_its_schedule_and_logs_to_tensor
     tags = EventAccumulator(str(next((tmp_path / "runs").iterdir()))).Reload().Tags()["scalars"]
     assert {"train/mlm_loss", "train/injection_2", "train/tokens_per_second", "eval/nsp_accuracy"} <= set(tags)
     assert "already in use" in cli(*command)[2]
+    assert "another seed" in cli(*command, "--resume_from_checkpoint", "--seed", 7)[2]
 
 
 def test_lamb_is_adamws_step_scaled_to_the_weights_norm():
@@ -135,6 +136,7 @@ def test_lamb_is_adamws_step_scaled_to_the_weights_norm():
         ("a a\n\na a", {"preset": "papers"}, "Choose from: paper,"),
         ("a a\n\na a", {"mlm_probabilty": 0.2}, "did you mean mlm_probability"),
         ("a a\n\na a", {"save_strategy": "epoch"}, "Give --save_steps"),
+        ("a a\n\na a", {"dataloader_drop_last": True}, "every held-out pair counts"),
     ],
 )
 def test_mistakes_are_named(bert, tmp_path, content, options, message):
