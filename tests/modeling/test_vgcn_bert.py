@@ -17,7 +17,7 @@ CORPUS = [TEXT, "the croup of a patient was low", "insulin and gout in the heart
 def build(bert, tmp_path):
     def build(architecture="vgcn-bert", **options):
         (tmp_path / "corpus.txt").write_text("\n".join(CORPUS))
-        options = {"graph_min_count": 2, "graph_neighbours": 3, "graph_size": 8, **options}
+        options = {"graph_min_count": 2, "graph_neighbours": 3, "graph_size": 8, "self_weight": 1.0, **options}
         folder = graft(
             bert, architecture=architecture, corpus=tmp_path / "corpus.txt", output_dir=tmp_path / "m", **options
         )

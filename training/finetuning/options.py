@@ -54,6 +54,6 @@ def preset_options(preset: str | None, plan: GraftPlan) -> dict[str, Any]:
             "pack_sentences": False,
             "ascii_only": True,
             "crf": plan.architecture == BILSTM_CRF,
-            "transductive": plan.builds_graph,
+            **({"transductive": True, "self_weight": 1.0} if plan.builds_graph else {}),
         }
     return {}

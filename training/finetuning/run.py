@@ -54,8 +54,9 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
     with claimed(folder):
         checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None))
         plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
-        preset_ours, preset_given = sort_options(preset_options(preset, plan), FinetuneOptions, TrainingArguments)
-        own, given = FinetuneOptions(**preset_ours | ours), preset_given | given | {"output_dir": str(folder)}
+        paper = sort_options(preset_options(preset, plan), FinetuneOptions, GraphOptions, TrainingArguments)
+        own, plan.graph = FinetuneOptions(**paper[0] | ours), GraphOptions(**paper[1] | graph)
+        given = paper[2] | given | {"output_dir": str(folder)}
         data = load_data(DataOptions(**data_options))
         trainer = _prepare(plan, data, own, given)
 

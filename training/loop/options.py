@@ -10,4 +10,4 @@ class RateOptions:
     injection_learning_rate: float | None = option(
         None, "For the injection modules. Default: set by the model's width."
     )
-    graph_learning_rate: float = option(1e-3, "For the graph network of VGCN-BERT.")
+    graph_learning_rate: float = option(3e-3, "For the graph network of VGCN-BERT.")

@@ -11,16 +11,17 @@ OF_THE_GRAPH = {
     "graph_weighting": "ppmi",
     "graph_window": 5,
     "graph_min_count": 5,
-    "graph_neighbours": 16,
+    "graph_neighbours": 8,
     "graph_shuffled": False,
 }
 OF_THE_NETWORK = {
     "fusion": "embedding",
     "graph_layer": "gcn",
     "graph_size": 128,
-    "self_weight": 1.0,
+    "self_weight": 100.0,
     "train_self_weight": False,
 }
+NPMI_SELF_WEIGHT = 5.0  # its weights are at most 1
 DEFAULTS: dict[str, Any] = OF_THE_GRAPH | OF_THE_NETWORK
 _CHOICES = {
     "fusion": ("embedding", "add", "concat", "tokens"),
@@ -47,7 +48,7 @@ class GraphOptions:
     fusion: str | None = _option("fusion", "where the graph meets BERT: embedding, add, concat or tokens.")
     graph_layer: str | None = _option("graph_layer", "gcn or gat.")
     graph_size: int | None = _option("graph_size", "the width of the graph network.")
-    self_weight: float | None = _option("self_weight", "λ, the weight of a node's edge to itself.")
+    self_weight: float | None = _option("self_weight", "λ, the weight of a node's edge to itself; 5 with npmi.")
     train_self_weight: bool | None = _option("train_self_weight", "let training move λ.")
     graph_weighting: str | None = _option("graph_weighting", "ppmi or npmi.")
     graph_window: int | None = _option("graph_window", "words co-occur if they fit in a window of this many.")
@@ -67,7 +68,7 @@ class GraphOptions:
 
     def settings(self, names: dict[str, Any]) -> dict[str, Any]:
         """Those of `names`, as the config spells them."""
-        values = DEFAULTS | self.given()
+        values = DEFAULTS | ({"self_weight": NPMI_SELF_WEIGHT} if self.graph_weighting == "npmi" else {}) | self.given()
         return {name.removeprefix("graph_") if name in OF_THE_GRAPH else name: values[name] for name in names}
 
     def require_same_as(self, source: str, config: dict[str, Any]) -> None:
