@@ -110,12 +110,13 @@ class CRF(nn.Module):
         """The score of the best path up to each word's tags, and after them, less a constant for each word."""
         words, mirror = _both_ways(emissions, lengths)
         ends, steps = self._scores(emissions)
-        messages, steps = torch.empty_like(words), steps[:, None]
-        messages[0] = message = ends
+        words, steps = words.mT.contiguous(), steps[..., None]  # with the batch last, the maximum is vectorised
+        messages = torch.empty_like(words)
+        messages[0] = message = ends.mT
         for word in range(1, len(words)):
-            message = torch.amax((message + words[word - 1])[..., None] + steps, -2, out=messages[word])
-            message -= message.amax(-1, keepdim=True)
-        return _apart(messages, mirror)
+            message = torch.amax((message + words[word - 1])[:, :, None] + steps, 1, out=messages[word])
+            message -= message.amax(1, keepdim=True)
+        return _apart(messages.mT, mirror)
 
     def _scores(self, like: Tensor) -> tuple[Tensor, Tensor]:
         """For each direction, the scores of its first tag, [2, 1, tags], and of its steps, [2, tags, tags]."""

@@ -1,7 +1,8 @@
 """From whole documents to model inputs. Training and prediction both come through here, so they see the same."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from .relations import GAP, MARKERS, candidate_pairs, ordered, render
 from .windows import Document, Inputs, Window
 
 Record = dict[str, Any]
+LONGEST_PART = 50_000
+_BETWEEN_WORDS = re.compile(r"[ \t\n。]")
 _NOT_PLAIN = r"</?[A-Za-z][A-Za-z0-9]{0,9}( [^<>=]{1,20}=[^<>]{1,200})? ?/?>|[^ -~]"
 
 
@@ -71,7 +74,18 @@ class DocumentTokenizer(ConceptTokenizer):
 
     def _documents(self, texts: Sequence[str], *, link: bool = True) -> list[Document]:
         mentions = self._link_all(texts) if link else [[] for _ in texts]
-        return list(map(Document.of, texts, self._pieces(list(texts)), mentions))
+        short = iter(self._pieces([text for text in texts if len(text) <= LONGEST_PART]))
+        parts = ([(0, next(short))] if len(text) <= LONGEST_PART else self._in_parts(text) for text in texts)
+        return list(map(Document.of, texts, parts, mentions))
+
+    def _in_parts(self, text: str) -> Iterator[tuple[int, Encoding]]:
+        """Encoding takes some 250 bytes a character, so a long text is encoded in parts that end between words."""
+        start = 0
+        while start < len(text):
+            space = _BETWEEN_WORDS.search(text, start + LONGEST_PART)
+            end = space.end() if space else len(text)
+            yield start, self._pieces([text[start:end]])[0]
+            start = end
 
     def _windows(self, document: Document) -> list[Window]:
         """At least one window, even for an empty document. Its inputs are slices of the document's."""
@@ -106,9 +120,9 @@ class DocumentTokenizer(ConceptTokenizer):
         if not record.get("pairs_listed"):
             return list(candidate_pairs(document, record["entities"], self.argument_types))
         pairs = [(relation["head"], relation["tail"]) for relation in record["relations"]]
-        return (
-            pairs if self.pairs_listed else [ordered(record["entities"], pair, self.argument_types) for pair in pairs]
-        )
+        if self.pairs_listed:
+            return pairs
+        return [ordered(record["entities"], pair, self.argument_types) for pair in pairs]
 
     def _candidates(self, record: Record) -> dict[tuple[int, int], Inputs]:
         (document,) = self._documents([record["text"]])

@@ -1,10 +1,10 @@
 """Cut a document into stretches that fit the encoder."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,14 +38,15 @@ class Document:
     piece_spans: np.ndarray  # [pieces, 2]
 
     @classmethod
-    def of(cls, text: str, encoding: Encoding, mentions: list[Mention]) -> "Document":
-        spans = np.fromiter(chain.from_iterable(encoding.offsets), np.int32).reshape(-1, 2)
-        pieces_before = np.flatnonzero(np.diff([-1, *encoding.word_ids, -2]))
+    def of(cls, text: str, parts: Iterable[tuple[int, Encoding]], mentions: list[Mention]) -> "Document":
+        """`parts` are the encodings of consecutive stretches of the text, each with its offset."""
+        ids, spans, opens_word = map(np.concatenate, zip(*starmap(_as_arrays, parts), strict=True))
+        pieces_before = np.flatnonzero(np.append(opens_word, True))
         starts, ends = spans[pieces_before[:-1], 0].tolist(), spans[pieces_before[1:] - 1, 1].tolist()
         if not text.isascii():  # an uncased BERT strips a combining accent, and leaves a word's last one outside it
             limits = [*starts[1:], len(text)]
             ends = [_ACCENTS.match(text, end, max(end, limit)).end() for end, limit in zip(ends, limits, strict=False)]
-        return cls(text, starts, ends, pieces_before.tolist(), mentions, np.array(encoding.ids, np.int32), spans)
+        return cls(text, starts, ends, pieces_before.tolist(), mentions, ids, spans)
 
     @cached_property
     def sentences(self) -> list[range]:
@@ -99,3 +100,8 @@ class Document:
             if window.stop == words.stop:
                 return
             first = window.stop - int(OVERLAP * len(window))
+
+
+def _as_arrays(offset: int, encoding: Encoding) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    spans = np.fromiter(chain.from_iterable(encoding.offsets), np.int32).reshape(-1, 2) + offset
+    return np.array(encoding.ids, np.int32), spans, np.diff([-1, *encoding.word_ids]) != 0

@@ -43,10 +43,13 @@ class WordTokenizer(DocumentTokenizer):
         return {**super()._token_features(encoding, sides, mentions), "character_ids": character_ids}
 
     def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
-        normalise = self.backend_tokenizer.normalizer.normalize_str
-        words = [document.text[start:end] for start, end in document.piece_spans.tolist()]
+        normalise, unknown = self.backend_tokenizer.normalizer.normalize_str, self.unk_token_id
+        # A known word is known by its id, and any other by its text.
+        pieces = zip(document.piece_ids.tolist(), document.piece_spans.tolist(), strict=True)
+        words = [document.text[start:end] if index == unknown else index for index, (start, end) in pieces]
         rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
-        spellings = np.array([spell(normalise(word).strip()) for word in rows], np.int16).reshape(-1, WORD_LENGTH)
+        spelt = [spell(normalise(w).strip() if isinstance(w, str) else self.convert_ids_to_tokens(w)) for w in rows]
+        spellings = np.array(spelt, np.int16).reshape(-1, WORD_LENGTH)
         return {**super()._piece_features(document), "character_ids": spellings[[rows[word] for word in words]]}
 
     def _frame(self) -> dict[str, np.ndarray]:

@@ -55,7 +55,7 @@ TRAIN = "finetune --model_name_or_path {bert} --task ner --train_file {train} --
         ("predict {grafted} {train}", "has not been fine-tuned"),
         ("predict {tagger} {tmp}/nowhere", "nowhere does not exist"),
         ("predict {tagger} {train} --device abacus", "--device abacus"),
-        ("predict {tagger} {ontology}", "is a table"),
+        ("predict {tagger} {ontology}", "--text_column"),
         ("evaluate {tagger}", "--test_file"),
         ("train", "invalid choice"),
     ],

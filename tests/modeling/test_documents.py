@@ -1,5 +1,6 @@
 """Sentences, windows and relation inputs."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,3 +120,12 @@ def test_candidates_share_a_sentence_and_have_the_right_types(load):
         (3, 4),
     ]
     assert list(load(argument_types=[["D", "D"]])._candidates({"text": text, "entities": entities})) == [(0, 1)]
+
+
+def test_a_long_text_encoded_in_parts_equals_the_text_encoded_whole(load, monkeypatch):
+    tokenizer, text = load(), "Heart  failure\nin cafe\u0301 😀 gout。他有 renalitis. " * 9 + "   "
+    (whole,) = tokenizer._documents([text])
+    monkeypatch.setattr("graftbert.modeling.document_tokenizer.LONGEST_PART", 7)
+    short, parted = tokenizer._documents(["a", text])
+    assert short.ends == [1] and len(whole.starts) > 80
+    np.testing.assert_equal(vars(parted), vars(whole))

@@ -1,5 +1,8 @@
 """A CharacterBERT made of a BERT."""
 
+import json
+from pathlib import Path
+
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -21,7 +24,7 @@ def test_the_encoder_is_kept_and_the_cnn_learns_to_feed_it(bert, knowledge, tmp_
     options = {"corpus": tmp_path / "text", "conversion_steps": 100}
     plain = graft(bert, architecture="character-bert", **options, output_dir=tmp_path / "plain")
     untrained = graft(bert, architecture="character-bert", conversion_steps=1, output_dir=tmp_path / "untrained")
-    ours, theirs = load_file(plain / "model.safetensors"), AutoModel.from_pretrained(bert).state_dict()
+    ours, theirs = AutoModel.from_pretrained(plain).state_dict(), AutoModel.from_pretrained(bert).state_dict()
     assert all(ours[name].equal(weight) for name, weight in theirs.items() if "word_embeddings" not in name)
     assert ours["embeddings.word_embeddings.projection.weight"].shape == (32, 512)
 
@@ -41,7 +44,8 @@ def test_finetune_converts_on_the_training_text_alone_and_only_once(bert, knowle
     options = {**corpus, "architecture": "enhanced-character-bert", "knowledge": knowledge, "max_steps": 2}
     for run in ("first", "second"):
         finetune(bert, **options, conversion_steps=4, output_dir=tmp_path / run)
-    assert [len(texts) for texts in seen] == [400]
+    train = {json.loads(line)["text"] for line in Path(corpus["train_file"]).read_text().splitlines()}
+    assert [sorted(texts) for texts in seen] == [sorted(train)]
     torch.testing.assert_close(*(load_file(tmp_path / run / "model.safetensors") for run in ("first", "second")))
     finetune(bert, **options, conversion_steps=5, output_dir=tmp_path / "other")
     assert len(seen) == 2

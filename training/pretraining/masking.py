@@ -79,11 +79,8 @@ class Masker:
         chosen = np.isin(unit, order[: max(1, np.count_nonzero(sizes[order].cumsum() - sizes[order] / 2 < budget))])
         fate = random.random(len(sizes))[unit]
         hidden = chosen & (fate < MASKED + REPLACED)
-        return (
-            chosen,
-            hidden,
-            np.where(hidden, np.where(fate < MASKED, self.mask, random.choice(self.substitutes, len(ids))), ids),
-        )
+        stand_ins = np.where(fate < MASKED, self.mask, random.choice(self.substitutes, len(ids)))
+        return chosen, hidden, np.where(hidden, stand_ins, ids)
 
     def _show(self, segment: Segment, ids: np.ndarray, hidden: np.ndarray) -> Shown:
         """The text with its hidden tokens rewritten. Even the spaces around those follow from visible tokens alone."""
