@@ -41,7 +41,8 @@ def run_in_batches(
 ) -> list[Tensor]:
     """`forward`'s row for each example, in the order given, on the CPU."""
     rows: dict[int, Tensor] = {}
-    for indices in similar_lengths([len(example["input_ids"]) for example in examples], batch_size):
+    batches = list(similar_lengths([len(example["input_ids"]) for example in examples], batch_size))
+    for indices in reversed(batches):  # longest first, so that later batches fit in the memory that it frees
         batch = pad([examples[index] for index in indices], model.config.pad_token_id or 0)
         result = forward(**{name: values.to(model.device) for name, values in batch.items()})
         rows.update(zip(indices, result.float().cpu(), strict=True))
