@@ -60,7 +60,11 @@ class GraftedPipeline(Pipeline):
 
     def _forward(self, records: list[Record], batch_size: int = 32) -> list[Record]:
         with self.device_placement(), torch.no_grad():
-            return self.model.predict(self.tokenizer, records, batch_size=batch_size)
+            predictions = self.model.predict(self.tokenizer, records, batch_size=batch_size)
+        for record, prediction in zip(records, predictions, strict=True):
+            if not (record["text"] + record.get("text_pair", "")).strip():  # a label for no text would mean nothing
+                prediction.update({name: _empty(value) for name, value in prediction.items()})
+        return predictions
 
     def postprocess(self, prediction: Record) -> Any:
         return prediction
@@ -69,3 +73,7 @@ class GraftedPipeline(Pipeline):
         if not isinstance(item, Mapping) or not isinstance(item.get(name), str):
             raise ValueError(f"An input of {self.name} is {self.example}, not {item!r:.80}.")
         return item[name]
+
+
+def _empty(value: Any) -> Any:
+    return type(value)() if isinstance(value, list | dict) else None

@@ -39,7 +39,7 @@ def models(grafted, tagger, corpus, tmp_path_factory):
         {"text": [f"{word} {n}" for n in range(10) for word in ("gout", "heart")], "label": ["a", "b"] * 10}
     )
     finetune(grafted, task="classification", train_file=rows, max_steps=1, max_seq_length=16, output_dir=folder / "c")
-    return found | {"classification": (folder / "c", ["gout", "the heart was low. " * 30])}
+    return found | {"classification": (folder / "c", ["gout", " ", "the heart was low. " * 30])}
 
 
 def rounded(value):

@@ -38,6 +38,14 @@ def test_each_task_trains_and_its_saved_model_scores_the_same(task, bert, knowle
     )
 
 
+@pytest.mark.parametrize("task", TASKS)
+def test_vgcn_bert_runs_on_each_task(task, bert, tmp_path):
+    data = {"task": task, "data": str(write_corpus(task, tmp_path / "data"))}
+    scores = finetune(bert, architecture="vgcn-bert", **data, max_steps=2, output_dir=tmp_path / "out")
+    metric = f"test_{METRICS.get(task, 'f1')}"
+    assert evaluate(tmp_path / "out", **data)[metric] == pytest.approx(scores[metric], abs=1e-4)
+
+
 def oracle(task_class, name, folder, shared_data, **tokenizer_settings):
     """A task over a real corpus, with a model that is never run."""
     splits = load_task(name, shared_data / name)
