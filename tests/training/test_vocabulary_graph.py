@@ -180,3 +180,11 @@ def test_a_graft_needs_a_corpus(cli, bert, tmp_path):
         "Give --corpus"
         in cli("graft", "--model_name_or_path", bert, "--architecture", "vgcn-bert", "--output_dir", tmp_path)[2]
     )
+
+
+def test_a_switch_needs_no_value(cli, bert, tmp_path):
+    (tmp_path / "corpus.txt").write_text("low gout\n" * 5)
+    options = ["--corpus", tmp_path / "corpus.txt", "--train_self_weight", "--graph_shuffled", "false"]
+    cli("graft", "--model_name_or_path", bert, "--architecture", "vgcn-bert", *options, "--output_dir", tmp_path / "m")
+    config = json.loads((tmp_path / "m" / "config.json").read_text())
+    assert config["train_self_weight"] and not config["vocabulary_graph"]["shuffled"]

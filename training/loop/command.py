@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from transformers import HfArgumentParser
+from transformers.hf_argparser import string_to_bool
 
 from ..command_line import Parser
 
@@ -18,6 +19,8 @@ class DataclassParser(Parser, HfArgumentParser):
         super().__init__(kinds, prog=prog, description=description, usage=usage, formatter_class=argparse.HelpFormatter)
         for action in self._actions:
             action.default = argparse.SUPPRESS
+            if action.type is string_to_bool:  # transformers takes the bare flag only where the default is not None
+                action.nargs, action.const = "?", True
             if action.dest == "resume_from_checkpoint":
                 action.nargs, action.const = "?", True
                 action.help = "A checkpoint to continue from or, given alone, the last whole one in --output_dir."
