@@ -39,9 +39,11 @@ def link(parser: Parser, arguments: Sequence[str]) -> None:
     """show the mentions in a text, or how much of a task's gold entities the linker covers"""
     parser.add_argument("knowledge", metavar="KB", help=KB_HELP)
     parser.add_argument("text", nargs="?", help="prints start, end, words, id and name for each mention")
+    on_off: dict[str, Any] = {"type": switch, "nargs": "?", "const": True, "default": True, "metavar": "BOOL"}
+    parser.add_argument("--abbreviations", help="link a short form as the text defines it (default: true)", **on_off)
     add_data_options(parser)
     options = vars(parser.parse(arguments))
-    path, text = options.pop("knowledge"), options.pop("text")
+    path, text, abbreviations = map(options.pop, ("knowledge", "text", "abbreviations"))
     if (text is not None) == any(options.values()):
         parser.error("give either a text in quotes or --task")
 
@@ -51,8 +53,8 @@ def link(parser: Parser, arguments: Sequence[str]) -> None:
 
     lexicon = KnowledgeBase.load(path).lexicon
     if text is None:
-        print(coverage_report(lexicon, read_data(DataOptions(**options))))
-    elif lines := mention_lines(lexicon, text):
+        print(coverage_report(lexicon, read_data(DataOptions(**options)), abbreviations=abbreviations))
+    elif lines := mention_lines(lexicon, text, abbreviations=abbreviations):
         print(*lines, sep="\n")
     else:
         print("The text holds no term of this knowledge base.", file=sys.stderr)

@@ -9,6 +9,7 @@ import numpy as np
 from tokenizers import Encoding
 from transformers import BatchEncoding, BertTokenizer
 
+from .abbreviations import HIDDEN, link_abbreviations
 from .lexicon import LEXICON_FILE, Lexicon
 from .linker import Mention, link_all
 from .versions import OLDEST_TRANSFORMERS  # noqa: F401
@@ -20,7 +21,8 @@ Spans = Sequence[tuple[int, int, str | int]]
 class ConceptTokenizer(BertTokenizer):
     """Adds `concept_ids` to BERT's inputs: for each token, the concept of the mention that it is part of, or 0.
 
-    Without a lexicon, as for `--architecture bert`, it returns BERT's inputs alone.
+    Without a lexicon, as for `--architecture bert`, it returns BERT's inputs alone. With `abbreviations`, a short
+    form that a text defines has its long form's concept throughout that text.
     """
 
     vocab_files_names: ClassVar[dict[str, str]] = {**BertTokenizer.vocab_files_names, "lexicon_file": LEXICON_FILE}
@@ -31,6 +33,7 @@ class ConceptTokenizer(BertTokenizer):
         vocab: str | dict[str, int] | None = None,
         lexicon_file: str | PathLike[str] | None = None,
         knowledge_fingerprint: str | None = None,
+        abbreviations: bool = False,
         **kwargs: Any,
     ) -> None:
         if knowledge_fingerprint and not lexicon_file:
@@ -39,7 +42,8 @@ class ConceptTokenizer(BertTokenizer):
                 "If it was published without its knowledge base, run `graftbert knowledge attach MODEL KB "
                 "--output_dir OUT`. Otherwise, copy the whole checkpoint again."
             )
-        super().__init__(vocab=vocab, knowledge_fingerprint=knowledge_fingerprint, **kwargs)
+        self.abbreviations = abbreviations
+        super().__init__(vocab, knowledge_fingerprint=knowledge_fingerprint, abbreviations=abbreviations, **kwargs)
         self._attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint)
 
     def _attach(self, lexicon: Lexicon | None, fingerprint: str | None) -> None:
@@ -55,7 +59,9 @@ class ConceptTokenizer(BertTokenizer):
         if self.lexicon is None:
             return [[] for _ in texts]
         mask = str(self.mask_token)  # `[MASK]` is not the mask that MeSH means
-        return link_all(self.lexicon, [text.replace(mask, "\ufffd" * len(mask)) for text in texts])
+        texts = [text.replace(mask, HIDDEN * len(mask)) for text in texts]
+        mentions = link_all(self.lexicon, texts)
+        return list(map(link_abbreviations, texts, mentions)) if self.abbreviations else mentions
 
     def _encode_plus(
         self,

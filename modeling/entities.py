@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from .abbreviations import find_uses
 from .batches import run_in_batches, similar_lengths
 from .crf import continuation
 from .windows import Window
@@ -31,7 +32,7 @@ def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: 
             entities[indices[row]].append(
                 {"entity_group": label, "word": document.text[start:end], "start": start, "end": end, "score": score}
             )
-    _add_concepts(tokenizer, [entity for own in entities for entity in own])
+    _add_concepts(tokenizer, texts, entities)
     return entities
 
 
@@ -69,15 +70,20 @@ def _decode(model: Any, emissions: list[Tensor]) -> Iterator[tuple[int, range, s
             yield row, range(first, last + 1), label[2:] if label.startswith(("B-", "I-")) else label, score
 
 
-def _add_concepts(tokenizer: Any, entities: list[Entity]) -> None:
+def _add_concepts(tokenizer: Any, texts: Sequence[str], entities: list[list[Entity]]) -> None:
     """An entity is linked by itself: in `drug-induced hypotension`, the document's mention is `induced hypotension`."""
-    words, lexicon = list({entity["word"] for entity in entities}), tokenizer.lexicon
+    named = []
+    for text, own in zip(texts, entities, strict=True):
+        uses = find_uses(text) if own and tokenizer.abbreviations else ()
+        long_forms = {(start, end): text[long.start : long.end] for start, end, long in uses}
+        named += [(entity, long_forms.get((entity["start"], entity["end"]), entity["word"])) for entity in own]
+    names, lexicon = list({name for _, name in named}), tokenizer.lexicon
     concepts = {
-        word: mention.concept
-        for word, mentions in zip(words, tokenizer._link_all(words), strict=True)
+        name: mention.concept
+        for name, mentions in zip(names, tokenizer._link_all(names), strict=True)
         for mention in mentions
-        if 2 * (mention.end - mention.start) > len(word)
+        if 2 * (mention.end - mention.start) > len(name)
     }
-    for entity in entities:
-        if concept := concepts.get(entity["word"]):
+    for entity, name in named:
+        if concept := concepts.get(name):
             entity["concept"] = {"id": lexicon.concept_id(concept), "name": lexicon.concept_name(concept)}

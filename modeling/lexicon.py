@@ -13,7 +13,7 @@ import json
 import zlib
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
@@ -29,8 +29,9 @@ LEXICON_FILE = "lexicon.safetensors"
 FORMAT_VERSION = 1
 KEY_MASK = 2**64 - 1
 
+_NAME, _SYNONYM, _VARIANT = range(3)
 _BASE = 0x9E3779B97F4A7C15
-_FILTER_BITS_PER_PREFIX = 8
+_FILTER_BITS_PER_PREFIX = 16
 _KEY_FILTER_SHIFT = 64 - 23  # a table of 8 MB
 
 
@@ -42,28 +43,39 @@ class Lexicon:
         self.matching = matching
 
     @classmethod
-    def build(cls, entries: Iterable[tuple[str, str, Sequence[str]]], *, matching: str = "normalized") -> "Lexicon":
-        """Index `(id, name, terms)` entries. A shared term goes to the concept that it names, then to the lower id."""
+    def build(
+        cls,
+        entries: Iterable[tuple[str, str, Sequence[str]]],
+        *,
+        matching: str = "normalized",
+        variants: Callable[[str], Iterable[str]] = lambda term: (),
+    ) -> "Lexicon":
+        """Index `(id, name, terms)` entries, and each term's `variants`.
+
+        A shared term goes to the concept that it names, then to one that lists it, then to the lower id.
+        """
         if matching not in MATCHINGS:
             raise ValueError(f"matching must be one of {', '.join(MATCHINGS)}, not {matching!r}.")
         ids, names, all_terms = [], [], []
-        keys, prefixes, concepts, is_synonym = array("Q"), array("Q"), array("i"), array("b")
+        keys, prefixes, concepts, ranks = array("Q"), array("Q"), array("i"), array("b")
         for concept, (concept_id, name, terms) in enumerate(entries, start=1):
             ids.append(concept_id)
             names.append(name)
             all_terms.append(list(terms))
-            for term in terms:
+            spellings = dict.fromkeys((variant for term in terms for variant in variants(term)), _VARIANT)
+            for term, rank in (spellings | {term: _NAME if term == name else _SYNONYM for term in terms}).items():
                 if steps := _prefix_keys(term.strip(), matching):
                     prefixes.extend(steps)
                     keys.append(steps[-1])
                     concepts.append(concept)
-                    is_synonym.append(term != name)
+                    ranks.append(rank)
 
         id_rank = np.argsort(sorted(range(len(ids)), key=ids.__getitem__))
-        order = np.lexsort((id_rank[np.asarray(concepts) - 1], is_synonym, keys))
+        order = np.lexsort((id_rank[np.asarray(concepts) - 1], ranks, keys))
         distinct_keys, winners = np.unique(np.asarray(keys)[order], return_index=True)
-        bits = np.zeros(_FILTER_BITS_PER_PREFIX * (len(prefixes) + 1), dtype=bool)
-        bits[np.asarray(prefixes) % np.uint64(len(bits))] = True
+        distinct_prefixes = np.unique(prefixes)
+        bits = np.zeros(_FILTER_BITS_PER_PREFIX * (len(distinct_prefixes) + 1), dtype=bool)
+        bits[distinct_prefixes % np.uint64(len(bits))] = True
         arrays = {
             "keys": distinct_keys,
             "concepts": np.asarray(concepts)[order[winners]],

@@ -40,6 +40,7 @@ class GraftPlan:
     corpus: Corpus | None
     conversion_steps: int
     graph: GraphOptions
+    abbreviations: bool | None
 
     @property
     def builds_graph(self) -> bool:
@@ -82,7 +83,9 @@ def plan_graft(
     corpus = Corpus(options.corpus, reading) if options.corpus else None
     folder = locate_knowledge(knowledge) if knowledge else Path()
     base = KnowledgeBase.load(folder) if knowledge else None
-    return GraftPlan(source, settings, current, wanted, base, folder, corpus, options.conversion_steps, graph)
+    return GraftPlan(
+        source, settings, current, wanted, base, folder, corpus, options.conversion_steps, graph, options.abbreviations
+    )
 
 
 def _identify(source: str) -> tuple[Architecture, dict[str, Any]]:

@@ -70,6 +70,8 @@ def assemble(
     note_words(parts.config, [*origins, *(plan.corpus.sources if plan.corpus else ())] if keeps_words else ())
     if plan.knowledge is not None and plan.architecture.injection != "none":
         _attach(plan.knowledge, plan.architecture.injection, parts)
+    if plan.abbreviations is not None:
+        parts.tokenizer.abbreviations = plan.abbreviations
     return parts
 
 
@@ -128,3 +130,4 @@ def _attach(knowledge: KnowledgeBase, injection: str, parts: Parts) -> None:
         weights[f"concepts.blocks.{number}.vectors"] = torch.from_numpy(block.vectors)
         weights[f"concepts.blocks.{number}.rows"] = torch.from_numpy(block.rows)
     tokenizer._attach(knowledge.lexicon, knowledge.fingerprint)
+    tokenizer.abbreviations = True

@@ -29,6 +29,9 @@ class GraftOptions:
         None, f"One of {', '.join(NAMES)}. Default: the checkpoint's own, or enhanced-bert with --knowledge."
     )
     knowledge: str | None = option(None, "A knowledge base from `graftbert knowledge build`: its folder or Hub id.")
+    abbreviations: bool | None = option(
+        None, "Link a short form that a text defines as its long form. Default: true, or the checkpoint's own."
+    )
     corpus: list[str] | None = field(
         default=None,
         metadata={"help": "Text to pretrain on, or to make a vocabulary graph, a Character-CNN or static words of."},

@@ -25,6 +25,7 @@ class _Vocabulary:
     def __init__(self, name: str, files: Sequence[Path]) -> None:
         licence = f"UMLS Metathesaurus License, and the terms of {name}"
         self.ontology = Ontology(name, "UMLS RRF", licence, True, [file.name for file in files])
+        self.ontology.foreign_terms = self.foreign_terms = set[str]()
         self.terms: dict[str, list[str]] = defaultdict(list)
         self.name_ranks: dict[str, int] = {}
         self.languages: set[str] = set()
@@ -48,6 +49,8 @@ class _Vocabulary:
             rank += 4 * (status != "P") + 2 * (form != "PF") + (is_preferred != "Y")
             terms = self.terms[cui]
             terms.append(term)
+            if language != "ENG":
+                self.foreign_terms.add(term)
             if rank < self.name_ranks.get(cui, sys.maxsize):
                 self.name_ranks[cui] = rank
                 terms[0], terms[-1] = terms[-1], terms[0]

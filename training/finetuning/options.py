@@ -44,6 +44,7 @@ def preset_options(preset: str | None, plan: GraftPlan) -> dict[str, Any]:
         return {
             "pack_sentences": False,
             "relation_arguments": "mask",
+            "abbreviations": False,
             "injection_learning_rate": 1e-3,
             "learning_rate": 3e-5 if plan.architecture.is_transformer else 1e-3,
             "per_device_train_batch_size": 32,

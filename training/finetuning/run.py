@@ -54,7 +54,9 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
     with claimed(folder):
         checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None))
         plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
-        paper = sort_options(preset_options(preset, plan), FinetuneOptions, GraphOptions, TrainingArguments)
+        groups = FinetuneOptions, GraphOptions, TrainingArguments, GraftOptions
+        paper = sort_options(preset_options(preset, plan), *groups)
+        plan.abbreviations = (paper[3] | graft).get("abbreviations")
         own, plan.graph = FinetuneOptions(**paper[0] | ours), GraphOptions(**paper[1] | graph)
         given = paper[2] | given | {"output_dir": str(folder)}
         data = load_data(DataOptions(**data_options))

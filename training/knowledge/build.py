@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from .blocks import assemble_block
 from .methods import method_for
 from .options import PYKEEN, BuildOptions
 from .selection import StopList, join, select
+from .variants import english_variants, foreign_terms
 
 Source = str | os.PathLike[str]
 
@@ -49,7 +51,8 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
     concepts = select(everything, ontologies, categories=settings.categories or (), branches=settings.branches or ())
     embeddings = method(ontologies)
     progress = tqdm(concepts, desc="indexing terms", unit=" concepts", unit_scale=True, delay=3, mininterval=1)
-    lexicon = Lexicon.build(stop_list.lexicon_entries(progress), matching=settings.matching)
+    variants = _variants_of(ontologies, stop_list) if settings.variants else lambda term: ()
+    lexicon = Lexicon.build(stop_list.lexicon_entries(progress), matching=settings.matching, variants=variants)
 
     # Filters apply to the lexicon, not to the graph: a kept concept's vector still draws on all its neighbours.
     ids = [concept.id for concept in concepts]
@@ -70,6 +73,11 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
     }
     KnowledgeBase(lexicon, blocks, record).save(folder, concepts, _parents(ontologies))
     return folder
+
+
+def _variants_of(ontologies: Sequence[Ontology], stop_list: StopList) -> Callable[[str], Iterable[str]]:
+    foreign = foreign_terms(ontologies)
+    return lambda term: () if term in foreign else filterfalse(stop_list.holds, english_variants(term))
 
 
 def _parents(ontologies: Sequence[Ontology]) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.records import TaskData
+from graftbert.modeling.abbreviations import link_abbreviations
 from graftbert.modeling.lexicon import Lexicon
 from graftbert.modeling.linker import Mention, link
 
@@ -18,25 +19,25 @@ ALL_LABELS = "(all)"
 logger = logging.getLogger(__name__)
 
 
-def mention_lines(lexicon: Lexicon, text: str) -> list[str]:
+def mention_lines(lexicon: Lexicon, text: str, *, abbreviations: bool) -> list[str]:
     """Each mention's start, end, words, id and name, separated by tabs."""
     cells = [
         (str(start), str(end), text[start:end], lexicon.concept_id(concept), lexicon.concept_name(concept))
-        for start, end, concept in link(lexicon, text)
+        for start, end, concept in _mentions(lexicon, text, abbreviations)
     ]
     return ["\t".join(" ".join(cell.split()) for cell in row) for row in cells]
 
 
-def coverage_report(lexicon: Lexicon, data: TaskData) -> str:
+def coverage_report(lexicon: Lexicon, data: TaskData, *, abbreviations: bool) -> str:
     if data.kind not in ("ner", "relation"):
         raise InputError(f"{data.name} is a {data.kind} task, with no gold entities. Give an ner or relation task.")
     for note, count in data.notes.items():
         logger.info(f"{note}: {count:,}")
-    splits = data.splits.items()
-    return _table({name: count_coverage(lexicon, tqdm(split, desc=name, delay=3)) for name, split in splits})
+    splits = {name: tqdm(split, desc=name, delay=3) for name, split in data.splits.items()}
+    return _table({name: count_coverage(lexicon, split, abbreviations) for name, split in splits.items()})
 
 
-def count_coverage(lexicon: Lexicon, records: Iterable[Mapping[str, Any]]) -> dict[str, Counter[str]]:
+def count_coverage(lexicon: Lexicon, records: Iterable[Mapping[str, Any]], abbreviations: bool = True) -> dict[str, Counter[str]]:
     """For each entity label, and for `ALL_LABELS`, count the gold entities under these keys:
 
     entities     all of them
@@ -48,10 +49,15 @@ def count_coverage(lexicon: Lexicon, records: Iterable[Mapping[str, Any]]) -> di
     """
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for record in records:
-        mention_at = {place: m for m in link(lexicon, record["text"]) for place in range(m.start, m.end)}
+        mentions = _mentions(lexicon, record["text"], abbreviations)
+        mention_at = {place: m for m in mentions for place in range(m.start, m.end)}
         for entity in record["entities"]:
             counts[entity["label"]].update(_findings(lexicon, entity, mention_at))
     return {**dict(sorted(counts.items())), ALL_LABELS: sum(counts.values(), Counter())}
+
+
+def _mentions(lexicon: Lexicon, text: str, abbreviations: bool) -> list[Mention]:
+    return link_abbreviations(text, link(lexicon, text)) if abbreviations else link(lexicon, text)
 
 
 def _findings(lexicon: Lexicon, entity: Mapping[str, Any], mention_at: Mapping[int, Mention]) -> Iterator[str]:

@@ -71,6 +71,7 @@ class BuildOptions:
     preset: str | None = _option(str, "paper: node2vec and exact matching, as in El Boukkouri et al. (2022)")
     method: str = _option(str, "pmi-svd (the default), node2vec, a PyKEEN model such as RotatE or TuckER, or import")
     matching: str = _option(str, "normalized (the default) or exact: how the linker compares text with terms")
+    variants: bool = _option(bool, "also link English terms' plurals, possessives, word orders and British spellings")
 
     vocabularies: Sequence[str] | None = _option(str, "UMLS vocabularies to read, a block of columns each", many=True)
     languages: Sequence[str] | None = _option(str, "UMLS languages to read, such as ENG FRE", many=True)
@@ -107,6 +108,7 @@ class BuildOptions:
         self.matching = self.matching or preset.get("matching", "normalized")
         if self.matching not in ("normalized", "exact"):
             raise InputError(f"--matching must be normalized or exact, not {self.matching!r}.")
+        self.variants = self.matching == "normalized" if self.variants is None else self.variants
         self._apply_method_defaults()
         if self.family == IMPORT and not self.vectors:
             raise InputError("--method import needs --vectors FILE.")

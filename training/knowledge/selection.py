@@ -122,6 +122,9 @@ class StopList:
         if unmet := sorted(self.terms - self._met):
             logger.warning(f"{self._file}: {len(unmet):,} stop terms are no concept's term, such as {unmet[0]!r}.")
 
+    def holds(self, term: str) -> bool:
+        return bool(self.terms) and fold(term) in self.terms
+
     def _allows(self, term: str) -> bool:
         if not self.terms or (folded := fold(term)) not in self.terms:
             return True

@@ -133,6 +133,7 @@ def masked(text, tokenizer, seed, **options):
     [
         ("Zürich gout heart failure was low", "Zürich gout patient failure was low"),  # a mention, or none
         ("a heart failure of gout a", "a renal failure of gout a"),  # another mention
+        ("heart failure (HF) in HF a", "renal failure (HF) in HF a"),  # a definition, or none
         ("in a heart failure a", "in a heart( a"),  # other spacing
     ],
 )
