@@ -43,7 +43,7 @@ def find_definitions(text: str) -> list[Definition]:
 
 
 def find_uses(text: str) -> list[Use]:
-    """Each whole-word use of a defined short form, in its own case. The last definition before it holds, or the first."""
+    """Each whole-word use of a short form, in its own case. The last definition before it holds, or the first."""
     defined = defaultdict(list)
     for definition in find_definitions(text):
         defined[definition.short].append(definition)

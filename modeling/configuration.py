@@ -16,6 +16,7 @@ class GraftedConfig(PreTrainedConfig):
     Args:
         injection: Where concept vectors enter: `"layers"` (after the embeddings and each layer), `"output"` (beside
             the last hidden state, in the head), `"input"` (beside a static word vector) or `"none"`.
+        concept_dropout: The share of mentions that a transformer reads as unlinked in training.
         num_concepts: The highest concept id.
         concept_blocks: The `rows` and `dim` of each source's vectors.
         knowledge_fingerprint: Identifies the knowledge base. The tokenizer carries the same one.
@@ -25,6 +26,7 @@ class GraftedConfig(PreTrainedConfig):
         base_model: The Hub id of the BERT that was grafted, if it came from there.
         task_kind: What the head was trained for: `"ner"`, `"relation"`, `"classification"`, `"similarity"` or `"nli"`.
         use_crf: Whether the entity head has a CRF, or tags each word by itself.
+        consistent_entities: Whether `predict` makes the entities of a document agree with each other.
         training_data: The name and licence of each corpus and task that the weights were trained on.
         word_sources: The same for the texts whose words the checkpoint contains, in a graph or a vocabulary.
         knowledge_withheld: Set when the weights were published without their knowledge base.
@@ -37,6 +39,7 @@ class GraftedConfig(PreTrainedConfig):
     _heads: ClassVar[tuple[str, ...]] = ("ForPreTraining", "ForMaskedLM", *TASK_HEADS)
 
     injection: str = "none"
+    concept_dropout: float = 0.0
     num_concepts: int = 0
     concept_blocks: list[dict[str, int]] = field(default_factory=list)
     knowledge_fingerprint: str | None = None
@@ -46,6 +49,7 @@ class GraftedConfig(PreTrainedConfig):
     base_model: str | None = None
     task_kind: str | None = None
     use_crf: bool = True
+    consistent_entities: bool = False
     training_data: list[dict[str, Any]] = field(default_factory=list)
     word_sources: list[dict[str, Any]] | None = None
     knowledge_withheld: dict[str, Any] | None = None

@@ -61,6 +61,8 @@ class InjectedBert(GraftedEncoder):
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]; `character_ids`, which only CharacterBERT reads, is [batch, tokens, 50]."""
+        if self.training and self.config.concept_dropout and concept_ids is not None:
+            concept_ids = _drop_mentions(concept_ids, self.config.concept_dropout)
         injected = self._distinct_knowledge(concept_ids) if self.injections else None
         words = self._word_vectors(input_ids, character_ids) if inputs_embeds is None else inputs_embeds
         hidden = self.embeddings(inputs_embeds=words, token_type_ids=token_type_ids, position_ids=position_ids)
@@ -101,3 +103,10 @@ class InjectedBert(GraftedEncoder):
             hidden_states=tuple(states) if len(states) > 1 else None,
             knowledge=side,
         )
+
+
+def _drop_mentions(concept_ids: Tensor, probability: float) -> Tensor:
+    """Unlink whole runs of one concept in [batch, tokens], so that the model also learns to do without a link."""
+    runs = nn.functional.pad(concept_ids[:, 1:] != concept_ids[:, :-1], (1, 0)).cumsum(1)
+    draws = torch.rand(concept_ids.shape, device=concept_ids.device)
+    return concept_ids.masked_fill(draws.gather(1, runs) < probability, 0)

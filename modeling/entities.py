@@ -10,10 +10,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from .abbreviations import find_uses
 from .batches import run_in_batches, similar_lengths
+from .consistency import Entity, entity_at, made_consistent
 from .crf import continuation
 from .windows import Window
-
-Entity = dict[str, Any]
 
 
 def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: int) -> list[list[Entity]]:
@@ -27,11 +26,9 @@ def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: 
     entities: list[list[Entity]] = [[] for _ in texts]
     for indices in similar_lengths([len(words) for words in emissions], 256):
         for row, words, label, score in _decode(model, [emissions[index] for index in indices]):
-            document = documents[indices[row]]
-            start, end = document.span_of(words)
-            entities[indices[row]].append(
-                {"entity_group": label, "word": document.text[start:end], "start": start, "end": end, "score": score}
-            )
+            entities[indices[row]].append(entity_at(documents[indices[row]], words, label, score))
+    if model.config.consistent_entities:
+        entities = list(map(made_consistent, documents, entities))
     _add_concepts(tokenizer, texts, entities)
     return entities
 

@@ -1,5 +1,7 @@
 """`TrainingArguments`: our defaults, and the few settings that cannot work here."""
 
+import logging
+from math import ceil
 from typing import Any
 
 from transformers import TrainingArguments
@@ -9,13 +11,17 @@ from graftbert.data_scripts.records import TaskData
 
 from ..architectures import Architecture
 from ..loop.arguments import training_arguments
+from ..loop.options import RATE_TIMES_WIDTH
 from ..tasks import Task
 
-PAPER_EPOCHS = {"biosses": 100, "clinical-sts": 50}
+logger = logging.getLogger(__name__)
+
+FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 30, 600
+FEWEST_EPOCHS_FROM_SCRATCH = 15
 
 
 def finetuning_arguments(given: dict[str, Any], data: TaskData, architecture: Architecture) -> TrainingArguments:
-    """The user's arguments, over the settings of the injection paper's section 5.4."""
+    """The user's arguments, over our defaults. `fit_to_task` and `fit_to_size` set the rest."""
     _refuse_unworkable(given, data.kind, architecture)
     strategy = given.get("eval_strategy") or ("steps" if given.get("eval_steps") else None)
     strategy = strategy or (given.get("save_strategy") if given.get("save_strategy") in ("steps", "epoch") else None)
@@ -23,10 +29,8 @@ def finetuning_arguments(given: dict[str, Any], data: TaskData, architecture: Ar
     interval = given.get("eval_steps") or given.get("save_steps") or 500
     keeps_best = strategy != "no" and given.get("save_strategy") != "no"
     defaults = {
-        "learning_rate": 3e-5 if architecture.is_transformer else 1e-3,
         "weight_decay": 0.1,
         "warmup_steps": 0.1,
-        "num_train_epochs": PAPER_EPOCHS.get(data.name, 15),
         # Where an example has one label, that label goes with its length, and batches of like length stall learning.
         "train_sampling_strategy": "group_by_length" if data.kind == "ner" else "random",
         "eval_strategy": strategy,
@@ -58,6 +62,22 @@ def fit_to_task(arguments: TrainingArguments, task: Task, given: dict[str, Any])
     arguments.metric_for_best_model = name
     if given.get("greater_is_better") is None:
         arguments.greater_is_better = name not in ("loss", "mse")
+
+
+def fit_to_size(
+    arguments: TrainingArguments, given: dict[str, Any], architecture: Architecture, width: int, examples: int
+) -> None:
+    """A wider model needs a lower rate, and a smaller training set more epochs."""
+    chosen = {}
+    if "learning_rate" not in given:
+        chosen["learning_rate"] = float(f"{RATE_TIMES_WIDTH / width:.1e}") if architecture.is_transformer else 1e-3
+    if "num_train_epochs" not in given and arguments.max_steps <= 0:
+        batch = arguments.train_batch_size * arguments.gradient_accumulation_steps * arguments.world_size
+        fewest = FEWEST_EPOCHS if architecture.is_transformer else FEWEST_EPOCHS_FROM_SCRATCH
+        chosen["num_train_epochs"] = min(max(round(FEWEST_STEPS / ceil(examples / batch)), fewest), MOST_EPOCHS)
+    for name, value in chosen.items():
+        setattr(arguments, name, value)
+        logger.info(f"Chose --{name} {value:g}, for a width of {width} and {examples:,} examples")
 
 
 def _refuse_unworkable(given: dict[str, Any], kind: str, architecture: Architecture) -> None:

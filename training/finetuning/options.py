@@ -12,6 +12,8 @@ from ..loop.options import RateOptions
 from ..options import option
 
 SHORTEST_WINDOW = 16
+CONCEPT_DROPOUT = 0.2
+PAPER_EPOCHS = {"biosses": 100, "clinical-sts": 50}
 PRESETS = ("injection-paper", "gcn-paper")
 
 
@@ -25,6 +27,12 @@ class FinetuneOptions(RateOptions):
     )
     ascii_only: bool | None = option(None, "Read HTML tags and non-ASCII characters as spaces, as the GCN paper does.")
     crf: bool | None = option(None, "Decode entities with a CRF (default), or with false tag each word by itself.")
+    consistent_entities: bool | None = option(
+        None, "Make a document's repeated phrases and short forms agree. Default: if that raises validation F1."
+    )
+    concept_dropout: float | None = option(
+        None, f"The share of mentions hidden in training. Default: {CONCEPT_DROPOUT} for an Enhanced tagger, else 0."
+    )
     transductive: bool = option(False, "Put the validation and test text, never its labels, in the vocabulary graph.")
     head_learning_rate: float = option(1e-3, "For the classifier and the CRF.")
     concept_learning_rate: float = option(1e-3, "For the concept vectors. 0 freezes them.")
@@ -34,17 +42,22 @@ class FinetuneOptions(RateOptions):
             raise InputError(f"unknown --preset {self.preset!r}. Choose from: {', '.join(PRESETS)}.")
         if self.relation_arguments not in (None, *ARGUMENT_STYLES):
             raise InputError(f"--relation_arguments is mark or mask, not {self.relation_arguments!r}.")
+        if not 0 <= (self.concept_dropout or 0) < 1:
+            raise InputError(f"--concept_dropout must be from 0 to below 1, not {self.concept_dropout}.")
         if self.max_seq_length is not None and self.max_seq_length < SHORTEST_WINDOW:
             raise InputError(f"--max_seq_length must be at least {SHORTEST_WINDOW}, not {self.max_seq_length}.")
 
 
-def preset_options(preset: str | None, plan: GraftPlan) -> dict[str, Any]:
+def preset_options(preset: str | None, plan: GraftPlan, task: str | None) -> dict[str, Any]:
     """What a paper states, and what our defaults do otherwise. The GCN paper gives no rates, epochs or window."""
     if preset == "injection-paper":
         return {
             "pack_sentences": False,
             "relation_arguments": "mask",
             "abbreviations": False,
+            "consistent_entities": False,
+            "concept_dropout": 0.0,
+            "num_train_epochs": PAPER_EPOCHS.get(task or "", 15),
             "injection_learning_rate": 1e-3,
             "learning_rate": 3e-5 if plan.architecture.is_transformer else 1e-3,
             "per_device_train_batch_size": 32,
@@ -54,6 +67,7 @@ def preset_options(preset: str | None, plan: GraftPlan) -> dict[str, Any]:
         return {
             "pack_sentences": False,
             "ascii_only": True,
+            "consistent_entities": False,
             "crf": plan.architecture == BILSTM_CRF,
             **({"transductive": True, "self_weight": 1.0} if plan.builds_graph else {}),
         }

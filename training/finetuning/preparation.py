@@ -21,7 +21,7 @@ from ..results import log_notes
 from ..tasks import TASK_KINDS, Task
 from ..tasks.base import Example
 from .examples import ids_in, make_examples
-from .options import FinetuneOptions
+from .options import CONCEPT_DROPOUT, FinetuneOptions
 
 _DEFAULTS = {"pack_sentences": True, "relation_arguments": "mark", "ascii_only": False, "use_crf": True}
 
@@ -58,12 +58,20 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
     if options.transductive:
         config.vocabulary_graph["transductive"] = True
 
-    config.update({**head, "use_crf": chosen.pop("use_crf")})
+    config.update({**head, "use_crf": chosen.pop("use_crf"), "consistent_entities": bool(options.consistent_entities)})
+    config.concept_dropout = _concept_dropout(plan, data.kind, options.concept_dropout)
     for name, value in chosen.items():
         setattr(tokenizer, name, value)
     for name in [name for name in weights if name.startswith(("classifier.", "crf.")) and not keeps_head]:
         del weights[name]
     return parts
+
+
+def _concept_dropout(plan: GraftPlan, kind: str, given: float | None) -> float:
+    if given and not plan.architecture.is_transformer:
+        raise InputError(f"--concept_dropout is for transformers, and {plan.architecture.name} is none. Leave it out.")
+    is_enhanced_tagger = kind == "ner" and plan.architecture.injection == "layers"
+    return CONCEPT_DROPOUT * is_enhanced_tagger if given is None else float(given)
 
 
 def new_task(parts: Parts, train: Sequence[Record]) -> Task:

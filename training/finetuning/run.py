@@ -25,8 +25,9 @@ from ..provenance import origin_of
 from ..publishing import HubOptions, HubUpload
 from ..results import log_notes, log_scores, with_prefix
 from ..tasks import Task
+from ..tasks.entities import Entities
 from ..vocabulary.options import GraphOptions
-from .arguments import finetuning_arguments, fit_to_task
+from .arguments import finetuning_arguments, fit_to_size, fit_to_task
 from .options import FinetuneOptions, preset_options
 from .preparation import new_task, task_parts, training_examples, tune_rows
 from .trainer import TaskTrainer
@@ -55,7 +56,7 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
         checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None))
         plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
         groups = FinetuneOptions, GraphOptions, TrainingArguments, GraftOptions
-        paper = sort_options(preset_options(preset, plan), *groups)
+        paper = sort_options(preset_options(preset, plan, data_options.get("task")), *groups)
         plan.abbreviations = (paper[3] | graft).get("abbreviations")
         own, plan.graph = FinetuneOptions(**paper[0] | ours), GraphOptions(**paper[1] | graph)
         given = paper[2] | given | {"output_dir": str(folder)}
@@ -69,6 +70,8 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
         if plan.architecture.family == STATIC:
             trainer.task.model.base_model.words.freeze()
         scores, files = _score(trainer, data)
+        if data.kind == "ner":
+            settings["consistent_entities"] = trainer.task.model.config.consistent_entities
         about = {**origin_of(data), "kind": data.kind, "citation": data.citation, "metric": trainer.task.metric}
         trainer.finish({"data": about, "scores": scores, "settings": settings}, files, given)
     return scores
@@ -83,6 +86,7 @@ def _prepare(plan: GraftPlan, data: TaskData, options: FinetuneOptions, given: d
     task = new_task(parts, train)
     fit_to_task(arguments, task, given)
     examples = on_first_process(arguments, lambda: training_examples(task, train))
+    fit_to_size(arguments, given, plan.architecture, task.model.config.hidden_size, len(examples))
     tune_rows(task.model.base_model, examples, options)
     return TaskTrainer(task, options, arguments, examples, data.splits["validation"].to_list())
 
@@ -92,12 +96,14 @@ def _settings(arguments: TrainingArguments, options: FinetuneOptions, task: Task
     if arguments.max_steps > 0:
         del settings["num_train_epochs"]
         settings["max_steps"] = arguments.max_steps
+    linking = (task.tokenizer, "abbreviations"), (task.model.config, "concept_dropout")
     return {
         **settings,
         "processes": arguments.world_size,
         "head_learning_rate": options.head_learning_rate,
         "load_best_model_at_end": arguments.load_best_model_at_end,
         "max_seq_length": task.tokenizer.max_seq_length,
+        **({name: getattr(owner, name) for owner, name in linking} if task.tokenizer.lexicon is not None else {}),
     }
 
 
@@ -111,6 +117,8 @@ def _score(trainer: TaskTrainer, data: TaskData) -> tuple[Scores, dict[str, Any]
     for split, prefix in ({"validation": "eval"} | ({"test": "test"} if is_tested else {})).items():
         records = data.splits[split].to_list()
         predictions = trainer.predict_records(records) if split == "test" else trainer.validation_predictions()
+        if split == "validation" and isinstance(task, Entities) and trainer.options.consistent_entities is None:
+            predictions = task.choose_consistency(records, predictions)
         log_notes(task, split)
         log_scores(task, split, own := task.final_score(records, predictions))
         files[f"{prefix}_results.json"] = with_prefix(prefix, task, own)

@@ -39,7 +39,8 @@ class TaskTrainer(GraftedTrainer):
             task.model,
             arguments,
             rates=_rates(task.model.config, options, arguments),
-            identity=_identity(arguments, train),
+            identity=_identity(arguments, train)
+            | {"abbreviations": task.tokenizer.abbreviations, "concept_dropout": task.model.config.concept_dropout},
             data_collator=Collator(task.tokenizer.pad_token_id, task.head == "ForTokenClassification"),
             train_dataset=train,
             eval_dataset=make_examples(task, validation) if self.wants_loss else [],

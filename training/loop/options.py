@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from ..options import option
 
+RATE_TIMES_WIDTH = 0.064  # 5e-4 for the tiny BERT, and 8e-5 at base size
+
 
 @dataclass(kw_only=True)
 class RateOptions:

@@ -8,7 +8,8 @@ from transformers import TrainingArguments
 from graftbert.data_scripts.errors import InputError
 
 from ..loop.arguments import training_arguments
-from .options import RATE_TIMES_WIDTH, PretrainOptions
+from ..loop.options import RATE_TIMES_WIDTH
+from .options import PretrainOptions
 
 _FIXED = {
     "do_train": (True, "`pretrain` always trains"),

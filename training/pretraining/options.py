@@ -10,7 +10,6 @@ from ..loop.options import RateOptions
 from ..options import option
 
 SHORTEST_PAIR = 16
-RATE_TIMES_WIDTH = 0.064  # 5e-4 for the tiny BERT, and 8e-5 at base size
 
 _RECIPE = {"lamb": True, "weight_decay": 0.01, "adam_epsilon": 1e-6, "square_root_decay": True, "abbreviations": False}
 PHASES: dict[str, dict[str, Any]] = {

@@ -40,8 +40,9 @@ class Task(ABC):
         """For each record, the fields that the model adds to it. Gold labels are not read."""
         return self.model.predict(self.tokenizer, records, batch_size=batch_size, notes=self.notes)
 
+    @staticmethod
     @abstractmethod
-    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores: ...
+    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores: ...
 
     def final_score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         """`score`, with any measure too slow to take at every epoch."""

@@ -34,8 +34,9 @@ class Classification(Task):
         elif record["label"] in label2id:
             yield {"windows": self._windows(record), "labels": label2id[record["label"]]}
 
-    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
-        if not self.multi_label and all("label" in record for record in records):
+    @staticmethod
+    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+        if all("label" in record for record in (*records, *predictions)):
             return accuracy_scores([record["label"] for record in records], [guess["label"] for guess in predictions])
         gold, predicted = (
             {(row, label) for row, record in enumerate(rows) for label in labels_of(record)}

@@ -1,14 +1,18 @@
 """Named-entity recognition."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from graftbert.data_scripts.records import Record
+from graftbert.modeling.consistency import made_consistent
 from graftbert.modeling.crf import IGNORED
 from graftbert.modeling.windows import Document
 
 from ..metrics import Scores, f1_scores
 from .base import Example, Task, numbered
+
+logger = logging.getLogger(__name__)
 
 
 class Entities(Task):
@@ -37,7 +41,21 @@ class Entities(Task):
             if words:
                 yield {**inputs, "labels": labels}
 
-    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    def choose_consistency(self, records: Sequence[Record], predictions: list[Record]) -> list[Record]:
+        """Turn `consistent_entities` on if it improves these validation predictions, and return the better ones."""
+        consistent = []
+        for record, prediction in zip(records, predictions, strict=True):
+            (document,) = self.tokenizer._documents([record["text"]], link=False)
+            consistent.append({"entities": made_consistent(document, prediction["entities"])})
+        before, after = (self.score(records, own)["f1"] for own in (predictions, consistent))
+        self.model.config.consistent_entities = helps = after > before
+        logger.info(
+            f"Chose --consistent_entities {str(helps).lower()}: validation F1 {after:.4f} with, {before:.4f} without"
+        )
+        return consistent if helps else predictions
+
+    @staticmethod
+    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         gold, predicted = (
             {((row, e["start"], e["end"]), e[label]) for row, record in enumerate(rows) for e in record["entities"]}
             for rows, label in ((records, "label"), (predictions, "entity_group"))

@@ -41,7 +41,8 @@ class Relations(Task):
                 if label in label2id:
                     yield {**inputs, "labels": label2id[label]}
 
-    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    @staticmethod
+    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         gold, predicted = (
             {((row, r["head"], r["tail"]), r["label"]) for row, record in enumerate(rows) for r in _positives(record)}
             for rows in (records, predictions)

@@ -30,7 +30,8 @@ class Similarity(Task):
     def examples(self, record: Record) -> Iterator[Example]:
         yield {**self.tokenizer._pair_inputs(record, self.notes), "labels": float(record["score"])}
 
-    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    @staticmethod
+    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         return correlation_scores([record["score"] for record in records], [guess["score"] for guess in predictions])
 
 
@@ -49,5 +50,6 @@ class Inference(Task):
                 "labels": self.model.config.label2id[record["label"]],
             }
 
-    def score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    @staticmethod
+    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
         return accuracy_scores([record["label"] for record in records], [guess["label"] for guess in predictions])
