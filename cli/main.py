@@ -14,6 +14,7 @@ COMMANDS = {
     "pretrain": "pretrain a model further on a corpus, grafting it first if need be",
     "finetune": "fine-tune a model on a task, grafting it first if need be",
     "evaluate": "score a fine-tuned model",
+    "compare": "run models over several seeds, and report whether the graph helps",
     "predict": "run a fine-tuned model on text",
     "inspect": "show a word's neighbours in the graph, and what the graph does to a text",
     "fasttext": "train word vectors for the static architectures",

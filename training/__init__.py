@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from .knowledge.build import build_knowledge
     from .pretraining.run import pretrain
     from .publishing.upload import push
+    from .studies.run import compare
 
-__all__ = ["build_knowledge", "evaluate", "finetune", "graft", "pretrain", "push"]
+__all__ = ["build_knowledge", "compare", "evaluate", "finetune", "graft", "pretrain", "push"]
 
 _HOMES = {
     "build_knowledge": ".knowledge.build",
+    "compare": ".studies.run",
     "evaluate": ".evaluation",
     "finetune": ".finetuning.run",
     "graft": ".grafting",

@@ -64,10 +64,10 @@ def plan_graft(
     graph, knowledge = graph or GraphOptions(), options.knowledge
     wanted = architectures.named(options.architecture) if options.architecture else None
     source = locate(str(options.model_name_or_path))
-    current, settings = _identify(source)
+    current, settings = identify(source)
     if knowledge and settings.get("knowledge_withheld"):
         source = with_knowledge(source, knowledge)
-        current, settings = _identify(source)
+        current, settings = identify(source)
 
     if current != architectures.default(current.family, with_graph=False) or current.has_vocabulary_graph:
         _require_same_graft(source, settings, current, wanted, knowledge)
@@ -88,7 +88,7 @@ def plan_graft(
     )
 
 
-def _identify(source: str) -> tuple[Architecture, dict[str, Any]]:
+def identify(source: str) -> tuple[Architecture, dict[str, Any]]:
     if names_vectors(source):
         return architectures.named("static"), {}
     settings = read_settings(source)

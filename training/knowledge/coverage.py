@@ -37,7 +37,9 @@ def coverage_report(lexicon: Lexicon, data: TaskData, *, abbreviations: bool) ->
     return _table({name: count_coverage(lexicon, split, abbreviations) for name, split in splits.items()})
 
 
-def count_coverage(lexicon: Lexicon, records: Iterable[Mapping[str, Any]], abbreviations: bool = True) -> dict[str, Counter[str]]:
+def count_coverage(
+    lexicon: Lexicon, records: Iterable[Mapping[str, Any]], abbreviations: bool = True
+) -> dict[str, Counter[str]]:
     """For each entity label, and for `ALL_LABELS`, count the gold entities under these keys:
 
     entities     all of them

@@ -13,7 +13,7 @@ from .blocks import Embedding, like_skip_gram
 from .edges import Edges
 from .importing import read_vectors
 from .node2vec import node2vec
-from .options import IMPORT, NODE2VEC, PMI_SVD, BuildOptions
+from .options import IMPORT, NODE2VEC, PMI_SVD, RANDOM, BuildOptions
 from .pmi_svd import pmi_svd
 from .relational import RelationalMethod
 
@@ -30,6 +30,9 @@ def method_for(options: BuildOptions) -> Method:
         return partial(_learn_all, lambda edges: like_skip_gram(pmi_svd(edges.triples[:, ::2], options)), options)
     if options.family == NODE2VEC:
         return partial(_learn_all, lambda edges: node2vec(edges.triples[:, ::2], options), options)
+    if options.family == RANDOM:
+        draw = np.random.default_rng(options.seed).standard_normal
+        return partial(_learn_all, lambda edges: like_skip_gram(draw((len(edges.nodes), options.dim))), options)
     relational = RelationalMethod(options)
     options.method = relational.name
     return partial(_learn_all, lambda edges: like_skip_gram(relational(edges)), options)

@@ -9,8 +9,8 @@ from typing import Any
 
 from graftbert.data_scripts.errors import InputError
 
-PMI_SVD, NODE2VEC, IMPORT, PYKEEN = "pmi-svd", "node2vec", "import", "PyKEEN"
-OWN_METHODS = (PMI_SVD, NODE2VEC, IMPORT)
+PMI_SVD, NODE2VEC, IMPORT, RANDOM, PYKEEN = "pmi-svd", "node2vec", "import", "random", "PyKEEN"
+OWN_METHODS = (PMI_SVD, NODE2VEC, IMPORT, RANDOM)
 
 # El Boukkouri et al. (2022). Options that are given take precedence.
 PRESETS = {"paper": {"method": NODE2VEC, "matching": "exact"}}
@@ -40,6 +40,7 @@ METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
         "negatives": 8,
         "batch_size": 1024,
     },
+    RANDOM: {"dim": 256, "seed": 42},
     IMPORT: {"vectors": (), "rescale": True},
 }
 # These hold a dim × dim matrix for each triple of a step, which at the usual batch size would take many gigabytes.
@@ -69,7 +70,7 @@ class BuildOptions:
     """An option left at None takes its method's default. One that the method has no use for is refused."""
 
     preset: str | None = _option(str, "paper: node2vec and exact matching, as in El Boukkouri et al. (2022)")
-    method: str = _option(str, "pmi-svd (the default), node2vec, a PyKEEN model such as RotatE or TuckER, or import")
+    method: str = _option(str, "pmi-svd (the default), node2vec, a PyKEEN model such as RotatE, import, or random")
     matching: str = _option(str, "normalized (the default) or exact: how the linker compares text with terms")
     variants: bool = _option(bool, "also link English terms' plurals, possessives, word orders and British spellings")
 

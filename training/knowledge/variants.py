@@ -76,7 +76,7 @@ def english_variants(term: str) -> set[str]:
 
 
 def foreign_terms(ontologies: Iterable[Ontology]) -> set[str]:
-    """The terms that English rules must leave alone. UMLS names each term's language; other sources are judged whole."""
+    """The terms that English rules must leave alone. UMLS names each one's language; others are judged whole."""
     foreign: set[str] = set()
     for ontology in ontologies:
         if ontology.foreign_terms is not None:

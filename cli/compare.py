@@ -1,0 +1,52 @@
+"""`graftbert compare`."""
+
+import json
+from argparse import ArgumentTypeError
+from collections.abc import Sequence
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.training.command_line import switch
+from graftbert.training.finetuning.run import OPTION_GROUPS
+from graftbert.training.loop.command import DataclassParser
+from graftbert.training.studies.run import compare
+from graftbert.training.studies.study_file import DEFAULT_SEEDS
+
+from .shared_options import positive
+
+SWITCHES = {"keep_models": "keep each run's checkpoint", "dry_run": "list the jobs, and run nothing"}
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = DataclassParser(
+        OPTION_GROUPS,
+        prog="graftbert compare",
+        description="Run models over several seeds, and report whether the graph helps. STUDY is a file, "
+        "injection-paper or gcn-paper. Without it, give the options of `graftbert finetune`.",
+        usage="%(prog)s (STUDY | --model_name_or_path M --knowledge KB --task TASK) --output_dir OUT [options]",
+    )
+    study = parser.add_argument_group("the study")
+    study.add_argument("study", nargs="?", metavar="STUDY")
+    study.add_argument("--seeds", type=positive, help=f"runs of each model (default: the file's, or {DEFAULT_SEEDS})")
+    study.add_argument("--input", type=_input, nargs="+", action="extend", metavar="NAME=PATH", help="a study's input")
+    study.add_argument("--workers", type=positive, help="runs at a time (default: one for each GPU, or one)")
+    study.add_argument("--gpus", nargs="+", metavar="ID", help="the GPUs to use (default: all)")
+    for name, purpose in SWITCHES.items():
+        study.add_argument(f"--{name}", type=switch, nargs="?", const=True, default=False, metavar="BOOL", help=purpose)
+    options = vars(parser.parse(arguments))
+    if not options.get("output_dir"):
+        parser.error("--output_dir is missing")
+
+    result = compare(inputs=dict(options.pop("input") or ()), **options)
+    if options["dry_run"]:
+        print(*(f"{state:<8}{name}" for name, state in result["jobs"].items()), sep="\n")
+        return
+    print(json.dumps(result))
+    if failed := result["failed"]:
+        raise InputError(f"Jobs that failed: {len(failed)}. The report has the rest. Repeat the command to retry them.")
+
+
+def _input(text: str) -> tuple[str, str]:
+    name, equals, path = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"expected NAME=PATH, found {text!r}")
+    return name, path

@@ -1,0 +1,148 @@
+"""Whole studies, with real worker processes."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+
+from graftbert.training import compare
+from graftbert.training.studies.scheduler import worker_environments
+
+HOSTILE = "=1+1 <script>document.title='x'</script><img src=x> | *"
+
+
+@pytest.fixture(scope="module")
+def options(bert, knowledge, corpus, tmp_path_factory):
+    folder, files = tmp_path_factory.mktemp("data"), {}
+    for split, size in {"train": 120, "validation": 10, "test": 30}.items():
+        records = list(map(json.loads, Path(corpus[f"{split}_file"]).read_text().splitlines()))[:size]
+        files[f"{split}_file"] = file = folder / f"{split}.jsonl"
+        file.write_text(
+            "".join(json.dumps(record | {"text": f"{record['text']} {HOSTILE}"}) + "\n" for record in records)
+        )
+    rates = {"learning_rate": 1e-4, "injection_learning_rate": 5e-2, "max_steps": 20, "eval_strategy": "no"}
+    return {"model_name_or_path": bert, "knowledge": knowledge, "task": "ner", **files, **rates}
+
+
+@pytest.fixture(scope="module")
+def study(options, tmp_path_factory):
+    """Killed after its first run, and then finished by two processes that share the folder."""
+    folder = tmp_path_factory.mktemp("study")
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    command = [Path(sys.executable).with_name("graftbert"), "compare", *flags, "--output_dir", folder]
+    killed = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    while not (done := list(folder.glob("runs/*/*/*/result.json"))) and killed.poll() is None:
+        time.sleep(0.05)
+    killed.kill()
+    killed.wait()
+    before = {file: file.stat().st_mtime_ns for file in done}
+    assert 0 < len(before) < 10
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as other:
+        compare(**options, output_dir=folder)
+    assert other.returncode == 0 and before == {file: file.stat().st_mtime_ns for file in done}
+    return folder
+
+
+def table(folder, name):
+    with (folder / "tables" / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_each_run_is_done_once_and_reported(study, options):
+    logs = [file.read_text() for file in study.glob("runs/*/*/*/log.txt")]
+    assert len(logs) == 10 and sum(log.count("test f1:") for log in logs) <= 11  # one may have been killed late
+    assert not list(study.rglob("*.safetensors"))
+
+    result = compare(**options, output_dir=study)
+    assert (result["missing"], result["failed"]) == ({}, [])
+    plain, enhanced = result["scores"]
+    stored = sorted(study.glob("runs/ner/enhanced-bert/*/result.json"))
+    assert list(enhanced["seeds"].values()) == [json.loads(file.read_text())["scores"]["test_f1"] for file in stored]
+    (pair,) = table(study, "pairs")
+    assert pair["Verdict"] == "▲ better" and enhanced["ensemble"] > plain["ensemble"]
+    assert float(pair["Change"]) == pytest.approx(100 * (enhanced["mean"] - plain["mean"]), abs=1e-3)
+    assert [row["Layer"] for row in table(study, "injection")] == ["0", "1", "2"]
+    assert [row["Coverage"] for row in table(study, "coverage")] == ["all", "none", "some", "full", "homogeneous"]
+
+
+def test_only_the_same_settings_and_data_reuse_a_run(study, options, tmp_path):
+    def states(**changes):
+        return list(compare(**options | changes, output_dir=study, dry_run=True)["jobs"].values())
+
+    moved = Path(shutil.copy(options["train_file"], tmp_path))
+    assert states(train_file=moved, learning_rate="0.0001", disable_tqdm=True) == ["done"] * 10
+    assert states(seeds=6) == ["done"] * 10 + ["to run"] * 2
+    assert states(abbreviations=False) == ["done", "to run"] * 5
+    assert states(max_steps=21) == ["to run"] * 10
+    moved.write_text(moved.read_text().replace("Disease", "Ailment"))
+    assert states(train_file=moved) == ["to run"] * 10
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on the PATH")
+def test_the_page_in_a_browser(study, tmp_path):
+    from matplotlib.image import imread
+
+    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
+    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    command += ["--dump-dom", f"--screenshot={tmp_path / 'page.png'}", (study / "report.html").as_uri()]
+    page = Page(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
+    assert not {"script", "img", "link"} & {*page.tags} and page.tags.count("circle") == 10
+    assert "▲ better" in page.text and "<script>document.title" in page.text
+    pixels = imread(tmp_path / "page.png")
+    assert (pixels[..., 2] - pixels[..., 0] > 0.08).mean() > 0.01  # the better row is blue
+
+
+def test_steps_run_once_and_a_failure_loses_nothing_else(cli, bert, tmp_path, monkeypatch):
+    from graftbert.cli.demo_corpus import ONTOLOGY
+
+    monkeypatch.chdir(tmp_path)
+    rows = [{"text": f"{HOSTILE} aspirin {n}", "text_pair": f"gout {n % 3}", "score": n % 3} for n in range(12)]
+    Path("pairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    study = {
+        "title": HOSTILE,
+        "seeds": 1,
+        "prepare": {
+            "kb": {"command": "knowledge build", "sources": str(ONTOLOGY), "dim": 8, "method": "random"},
+            "lost": {"command": "knowledge build", "sources": "absent.csv"},
+        },
+        "options": {"model_name_or_path": str(bert), "max_steps": 4, "eval_strategy": "no"},
+        "tasks": {"mine": {"task": "similarity", "train_file": "pairs.jsonl", "test_file": "pairs.jsonl"}},
+        "models": {"bert": None, "enhanced-bert": {"knowledge": "${kb}"}, "broken": {"knowledge": "${lost}"}},
+        "published": {"bert": {"mine": 81.94}},
+    }
+    Path("study.json").write_text(json.dumps(study))
+    status, out, err = cli("compare", "study.json", "--keep_models", "--output_dir", "out")
+    assert status == 2 and "absent.csv" in err and json.loads(out)["failed"] == ["prepare lost", "mine broken seed 1"]
+
+    folder = Path("out")
+    assert len(list(folder.glob("runs/mine/*/*/output/model.safetensors"))) == 2
+    assert [row["Verdict"] for row in table(folder, "pairs")] == ["? too few seeds"]
+    assert [row["Published"] for row in table(folder, "scores")] == ["81.94", ""]
+    assert {row["Text"][:5] for row in table(folder, "examples")} == {"'=1+1"}
+    assert "script" not in Page((folder / "report.html").read_text(encoding="utf-8")).tags
+    assert r"\<img src=x\> \| \*" in (folder / "report.md").read_text(encoding="utf-8")
+
+
+def test_workers_share_out_the_gpus():
+    assert [own["CUDA_VISIBLE_DEVICES"] for own in worker_environments(None, ["2", "5"])] == ["2", "5"]
+    assert [own["CUDA_VISIBLE_DEVICES"] for own in worker_environments(3, ["2", "5"])] == ["2", "5", "2"]

@@ -1,0 +1,115 @@
+import pytest
+
+from graftbert.data_scripts import InputError
+from graftbert.training import compare
+
+STUDY = """\
+seeds: 2
+options:
+  model_name_or_path: some/bert
+  learning_rate: 5e-4
+  eval_strategy: no
+tasks: [ddi, biosses]
+models:
+  bert:
+  graph: {knowledge: "${kb}"}
+prepare:
+  kb: {command: knowledge build, sources: mesh}
+overrides:
+  - {tasks: [ddi], models: graph, seeds: [7]}
+pairs:
+  - [bert, graph]
+"""
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def plan(text, encoding="utf-8", newline="\n", **options):
+        (tmp_path / "study.yaml").write_text(text, encoding=encoding, newline=newline)
+        return list(compare(tmp_path / "study.yaml", output_dir=tmp_path / "out", dry_run=True, **options)["jobs"])
+
+    return plan
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_a_dry_run_lists_the_jobs_and_writes_nothing(plan, tmp_path, encoding, newline):
+    runs = [f"{pair} seed {seed}" for seed in (1, 2) for pair in ("ddi bert", "biosses bert", "biosses graph")]
+    assert plan(STUDY, encoding, newline) == [*runs[:2], "prepare kb", *runs[2:], "ddi graph seed 7"]
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_input_can_stand_in_for_a_step_and_the_command_line_wins(plan):
+    jobs = plan(STUDY, inputs={"kb": "mine"}, seeds=1)
+    assert jobs == [f"{task} {model} seed 1" for task in ("ddi", "biosses") for model in ("bert", "graph")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds: 2", "seds: 2", r"line 1: unknown key seds \(did you mean seeds\?\)"),
+        ("learning_rate", "learnig_rate", r"line 4: .*did you mean learning_rate"),
+        ("5e-4", "fast", "line 4: `learning_rate` cannot be 'fast'"),
+        ("5e-4", "-1", "must be 0 or more"),
+        ("strategy: no", "strategy: never", "line 5: .*Choose from: no, steps"),
+        ("eval_strategy", "learning_rate", "line 5: `learning_rate` was given on line 4 already"),
+        ("eval_strategy: no", "seed: 3", "line 5: .*give `seeds`"),
+        ("[ddi, biosses]", "[ddi, bioses]", "line 6: .*did you mean biosses"),
+        ("${kb}", "${kbb}", "line 9: .*did you mean kb"),
+        ("sources: mesh", "sources: mesh, dims: 8", "line 11: .*did you mean dim"),
+        ("knowledge build", "knowlege build", "line 11: .*did you mean knowledge build"),
+        ("models: graph", "models: grap", "line 13: .*did you mean graph"),
+        ("seeds: [7]", "seeds: [7, 7]", "line 13: `seeds` must be"),
+        ("[bert, graph]", "[bret, graph]", "line 14: .*did you mean bert"),
+        ("  bert:", "  ../up:", "line 8: '../up' cannot be a name"),
+        ("  bert:", "\tbert:", "line 8: is not valid YAML"),
+        (STUDY, "", "must be a mapping"),
+    ],
+)
+def test_a_mistake_is_refused_by_its_line(plan, old, new, message):
+    with pytest.raises(InputError, match=message):
+        plan(STUDY.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("study", "inputs", "runs", "steps"),
+    [
+        ("gcn-paper", "", 18, 0),
+        ("gcn-paper", "i2b2", 36, 0),
+        ("injection-paper", "", 150, 0),
+        (
+            "injection-paper",
+            "umls mimic-notes pmc pubmed-abstracts gigaword-text i2b2 clinical-sts mednli",
+            1280,
+            8,
+        ),
+    ],
+)
+def test_the_papers_studies_ship(cli, tmp_path, study, inputs, runs, steps):
+    given = [f"--input={name}=licensed/{name}" for name in inputs.split()]
+    status, out, err = cli("compare", study, *given, "--dry-run", "--output_dir", tmp_path)
+    assert (status, out.count(" seed "), out.count("prepare ")) == (0, runs, steps)
+    assert ("--input i2b2=PATH" in err) == (not inputs)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "no graph to compare"),
+        ({"architecture": "bert"}, "has no graph"),
+        ({"architecture": "vgcn-bert", "test_file": None}, "has no test set"),
+    ],
+)
+def test_a_study_with_nothing_to_compare_is_refused(bert, corpus, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        compare(model_name_or_path=bert, **corpus | options, output_dir=tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [("notes.txt", "mine", "already in use"), ("study.json", '{"format_version": 99}', "has format 99")],
+)
+def test_another_folder_is_left_alone(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=message):
+        compare("gcn-paper", output_dir=tmp_path)

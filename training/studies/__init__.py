@@ -1,0 +1,3 @@
+"""Studies: many runs, compared in pairs."""
+
+__all__: list[str] = []

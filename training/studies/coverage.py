@@ -1,0 +1,66 @@
+"""True positives by how well the graph covers each gold entity (El Boukkouri et al. 2022, table 3)."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from graftbert.data_scripts.records import Record
+
+from .ensembles import Predictions
+
+# The paper's buckets nest: an entity with one concept throughout is also fully covered, and so has some coverage.
+BUCKETS = {
+    "all": ("none", "some", "full", "homogeneous"),
+    "none": ("none",),
+    "some": ("some", "full", "homogeneous"),
+    "full": ("full", "homogeneous"),
+    "homogeneous": ("homogeneous",),
+}
+
+
+class Bucket(NamedTuple):
+    name: str
+    entities: int
+    baseline: float  # true positives, as a mean over seeds
+    variant: float
+
+
+def coverage_of(tokenizer: Any, record: Record) -> list[str]:
+    """For each gold entity: whether none, some or all of its words are linked, and if all, whether to one concept."""
+    (document,) = tokenizer._documents([record["text"]])
+    degrees = []
+    for entity in record["entities"]:
+        concepts = [
+            next((m.concept for m in document.mentions_in(document.starts[word], document.ends[word])), 0)
+            for word in document.words_in(entity["start"], entity["end"])
+        ]
+        is_one = len(set(concepts)) == 1
+        degrees.append(
+            "none" if not any(concepts) else "some" if not all(concepts) else "homogeneous" if is_one else "full"
+        )
+    return degrees
+
+
+def buckets(
+    gold: Sequence[Record],
+    coverage: Sequence[Sequence[str]],
+    baseline: Sequence[Predictions],
+    variant: Sequence[Predictions],
+) -> list[Bucket]:
+    degrees = {
+        (row, entity["start"], entity["end"], entity["label"]): degree
+        for row, (record, own) in enumerate(zip(gold, coverage, strict=True))
+        for entity, degree in zip(record["entities"], own, strict=True)
+    }
+    sides = [list(map(_spans, runs)) for runs in (baseline, variant)]
+    found = []
+    for name, included in BUCKETS.items():
+        members = {span for span, degree in degrees.items() if degree in included}
+        found.append(Bucket(name, len(members), *(fmean(len(run & members) for run in runs) for runs in sides)))
+    return found
+
+
+def _spans(predictions: Predictions) -> set[tuple[int, int, int, str]]:
+    return {
+        (row, e["start"], e["end"], e["entity_group"]) for row, own in enumerate(predictions) for e in own["entities"]
+    }

@@ -1,0 +1,120 @@
+"""What a study's finished runs show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.records import Record
+
+from ..tasks import TASK_KINDS
+from . import ensembles
+from .coverage import Bucket, buckets
+from .examples import Example, examples
+from .folder import GOLD, PREDICTIONS_FILE, Job, read_lines
+from .plan import Plan
+from .significance import Verdict, verdict
+
+
+class Cell:
+    """One model on one task, over its finished seeds."""
+
+    def __init__(self, task: str, model: str, runs: dict[int, Job], plan: Plan, folder: Path) -> None:
+        self.task, self.model, self.runs = task, model, runs
+        self.results = [job.result() for job in runs.values()]
+        first = self.results[0]
+        self.kind, self.metric = first["kind"], plan.study.tasks[task].get("metric") or first["metric"]
+        if not self.has(self.metric):
+            raise plan.study.tasks[task].error("metric", f"{task} has no {self.metric}. Its own is {first['metric']}.")
+        if len({result["gold"] for result in self.results}) > 1:
+            raise InputError(f"The seeds of {model} on {task} had different test sets. Remove their folders.")
+        self.gold_file = folder / GOLD / f"{first['gold']}.jsonl"
+        self.published = plan.study.published.get(model, {}).get(task)
+        self.is_transductive = bool(first["scores"].get("test_transductive"))
+        self.scores = self.of(self.metric)
+        self.mean, self.sd = fmean(self.scores), stdev(self.scores) if len(runs) > 1 else None
+
+    def has(self, metric: str) -> bool:
+        return f"test_{metric}" in self.results[0]["scores"]
+
+    def of(self, metric: str) -> list[float]:
+        return [result["scores"][f"test_{metric}"] for result in self.results]
+
+    def predictions(self) -> list[list[Record]]:
+        return [read_lines(job.folder / PREDICTIONS_FILE) for job in self.runs.values()]
+
+    @cached_property
+    def ensemble(self) -> float | None:
+        """The mean score of the leave-one-out ensembles."""
+        if len(self.runs) < ensembles.FEWEST_SEEDS:
+            return None
+        gold, score = read_lines(self.gold_file), TASK_KINDS[self.kind].score
+        return fmean(
+            score(gold, votes)[self.metric] for votes in ensembles.leave_one_out(self.predictions(), self.kind)
+        )
+
+    @property
+    def injection(self) -> dict[str, list[float]]:
+        """By kind of token, each module's mean over the seeds."""
+        measured = [result["injection"] for result in self.results]
+        return {name: list(map(fmean, zip(*(own[name] for own in measured), strict=True))) for name in measured[0]}
+
+
+@dataclass
+class Comparison:
+    baseline: Cell
+    variant: Cell
+    verdict: Verdict
+    buckets: list[Bucket]
+    examples: list[Example]
+
+    @classmethod
+    def of(cls, baseline: Cell, variant: Cell) -> "Comparison":
+        judged = verdict(variant.scores, baseline.scores)
+        if baseline.gold_file != variant.gold_file:  # as when a model has a test file of its own
+            return cls(baseline, variant, judged, [], [])
+        gold, sides = read_lines(variant.gold_file), (baseline.predictions(), variant.predictions())
+        by_coverage = buckets(gold, coverage, *sides) if (coverage := variant.results[0]["coverage"]) else []
+        return cls(baseline, variant, judged, by_coverage, examples(variant.kind, gold, *sides))
+
+
+class Findings:
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.title = plan.study.title
+        done = {key: {seed: job for seed, job in runs.items() if job.is_done} for key, runs in plan.runs.items()}
+        self.cells = {key: Cell(*key, runs, plan, folder) for key, runs in done.items() if runs}
+        self.comparisons = [
+            Comparison.of(self.cells[task, baseline], self.cells[task, variant])
+            for task in plan.study.tasks
+            for baseline, variant in plan.study.pairs
+            if (task, baseline) in self.cells and (task, variant) in self.cells
+        ]
+        self.missing = [(job.name, job.error or "Not finished.") for job in plan.jobs if not job.is_done]
+        self.missing += [(" ".join(key), f"It needs --input {name}=PATH.") for key, name in plan.left_out.items()]
+
+    def distinct(self, name: str) -> Sequence[str]:
+        return sorted({result[name] for cell in self.cells.values() for result in cell.results})
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "scores": [
+                {name: getattr(cell, name) for name in ("task", "model", "metric", "mean", "sd", "ensemble")}
+                | {"seeds": dict(zip(map(str, cell.runs), cell.scores, strict=True))}
+                for cell in self.cells.values()
+            ],
+            "pairs": [
+                {
+                    "task": pair.variant.task,
+                    "baseline": pair.baseline.model,
+                    "variant": pair.variant.model,
+                    "difference": pair.variant.mean - pair.baseline.mean,
+                    "epsilon": pair.verdict.epsilon,
+                    "verdict": pair.verdict.word,
+                }
+                for pair in self.comparisons
+            ],
+            "missing": dict(self.missing),
+        }

@@ -1,0 +1,84 @@
+"""The study folder.
+
+study.json                     the format version
+prepared/NAME-KEY/             a step; `output/` is what it made
+runs/TASK/MODEL/seed-N-KEY/    a run; `predictions.jsonl` has its answers on the test set
+gold/KEY.jsonl                 a test set
+
+KEY is a digest of settings and data. A job's folder has `log.txt` and, once it is whole, `result.json`.
+"""
+
+import json
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.output import require_unused
+from graftbert.data_scripts.records import Record
+
+FORMAT_VERSION = 1
+MARK_FILE, RESULT_FILE, LOG_FILE, ERROR_FILE = "study.json", "result.json", "log.txt", "error.txt"
+PREDICTIONS_FILE, OUTPUT, GOLD = "predictions.jsonl", "output", "gold"
+
+
+@dataclass(eq=False)
+class Job:
+    name: str
+    command: str
+    options: dict[str, Any]
+    folder: Path
+    needs: list["Job"] = field(default_factory=list)
+
+    @property
+    def is_done(self) -> bool:
+        return (self.folder / RESULT_FILE).is_file()
+
+    @property
+    def error(self) -> str | None:
+        file = self.folder / ERROR_FILE
+        return file.read_text(encoding="utf-8") if file.is_file() and not self.is_done else None
+
+    def result(self) -> dict[str, Any]:
+        return json.loads((self.folder / RESULT_FILE).read_bytes())
+
+
+def require_study_folder(folder: Path) -> None:
+    """Refuse a folder that holds anything but a study that this release can read."""
+    mark = folder / MARK_FILE
+    # Listed once, since another process may be marking it at this moment.
+    names = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
+    if MARK_FILE in names:
+        try:
+            is_newer = (version := json.loads(mark.read_bytes())["format_version"]) > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError.at(
+                mark, None, "is not the mark of a study folder. Choose another --output_dir."
+            ) from error
+        if is_newer:
+            raise InputError.at(
+                mark, None, f"has format {version}, and this graftbert reads up to {FORMAT_VERSION}. Upgrade it."
+            )
+    elif not folder.is_dir() or any(not name.startswith(f".{MARK_FILE}") for name in names):
+        require_unused(folder)
+
+
+def mark_as_study(folder: Path) -> None:
+    if not (folder / MARK_FILE).exists():
+        write_whole(folder / MARK_FILE, json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+
+
+def write_whole(file: Path, text: str) -> None:
+    """No reader sees a part of it, and several processes may write it at once."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    scratch = file.with_name(f".{file.name}.{secrets.token_hex(4)}.partial")
+    scratch.write_text(text, encoding="utf-8", newline="")
+    scratch.replace(file)
+
+
+def read_lines(file: Path) -> list[Record]:
+    try:
+        return [json.loads(line) for line in file.read_bytes().splitlines()]
+    except ValueError as error:
+        raise InputError.at(file, None, "is damaged. Restore it, or remove the runs that use it.") from error

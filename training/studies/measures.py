@@ -1,0 +1,79 @@
+"""What the report needs of a run, taken while its model is still there."""
+
+import json
+import platform
+import re
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from graftbert.data_scripts.loading import read_data
+from graftbert.data_scripts.options import DataOptions
+from graftbert.data_scripts.records import Record
+from graftbert.modeling.batches import pad
+
+from ..checkpoints import load_finetuned
+from ..finetuning.examples import windows_of
+from ..injection_meter import InjectionMeter
+from ..tasks import TASK_KINDS, Task
+from .coverage import coverage_of
+from .digests import digest
+from .folder import GOLD, OUTPUT, PREDICTIONS_FILE, read_lines, write_whole
+from .plan import DATA_OPTIONS
+
+METERED_WINDOWS = 64
+
+
+def keep_run(folder: Path, options: dict[str, Any], study_folder: Path) -> dict[str, Any]:
+    """Store the test set and the predictions, and return the rest."""
+    data = read_data(DataOptions(**{name: options.get(name) for name in DATA_OPTIONS}))
+    gold = data.splits["test"].to_list()
+    key = digest(gold)
+    if not (file := study_folder / GOLD / f"{key}.jsonl").exists():
+        write_whole(file, _lines(gold))
+    given = ("text", "text_pair", *(["entities"] if data.kind == "relation" else []))
+    predictions = read_lines(folder / OUTPUT / "test_predictions.jsonl")
+    write_whole(
+        folder / PREDICTIONS_FILE, _lines([{k: v for k, v in p.items() if k not in given} for p in predictions])
+    )
+
+    task = TASK_KINDS[data.kind](*load_finetuned(folder / OUTPUT))
+    is_linked = data.kind == "ner" and task.tokenizer.lexicon is not None
+    return {
+        "kind": data.kind,
+        "metric": task.metric,
+        "gold": key,
+        "injection": _injection(task, gold),
+        "coverage": [coverage_of(task.tokenizer, record) for record in gold] if is_linked else None,
+    }
+
+
+def hardware() -> str:
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_name()
+    described = Path("/proc/cpuinfo").read_text() if platform.system() == "Linux" else ""
+    name = found[1] if (found := re.search(r"model name\s*: (.+)", described)) else platform.machine()
+    return f"{name}, {torch.get_num_threads()} thread{'s' * (torch.get_num_threads() > 1)}"
+
+
+@torch.no_grad()
+def _injection(task: Task, gold: list[Record]) -> dict[str, list[float]]:
+    """For each module, the mean ‖injection‖ / ‖h‖ of the first windows' `linked` and `other` tokens."""
+    meter = InjectionMeter(task.model.base_model)
+    if not meter.modules:
+        return {}
+    windows = (window for record in gold for example in task.examples(record) for window in windows_of(example))
+    groups: dict[str, list[torch.Tensor]] = {"linked": [], "other": []}
+    for _, window in zip(range(METERED_WINDOWS), windows, strict=False):
+        inputs = pad([{name: row for name, row in window.items() if name != "labels"}], task.tokenizer.pad_token_id)
+        inputs = {name: rows.to(task.model.device) for name, rows in inputs.items()}
+        task.model.base_model(**inputs)
+        ratios, is_linked = meter.ratios(inputs["attention_mask"]), inputs["concept_ids"] > 0
+        groups["linked"] += ratios[is_linked]
+        groups["other"] += ratios[~is_linked]
+    return {name: torch.stack(rows).mean(0).tolist() for name, rows in groups.items() if rows}
+
+
+def _lines(records: list[Record]) -> str:
+    return "".join(json.dumps(record) + "\n" for record in records)

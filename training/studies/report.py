@@ -1,0 +1,79 @@
+"""Write the tables as Markdown, as CSV and as one HTML page. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+from .findings import Findings
+from .folder import write_whole
+from .tables import Marked, Number, Table, label_of, tables
+
+TEMPLATES = Path(__file__).parent / "templates"
+PAGE = "report.html"
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+
+
+def write_report(findings: Findings, folder: Path) -> None:
+    every = tables(findings)
+    versions, hardware = (" and ".join(findings.distinct(name)) for name in ("graftbert", "hardware"))
+    origin = f"Run by GraftBERT {versions} on {hardware}." if findings.cells else "No run has finished."
+    for stale in {*folder.glob("tables/*.csv")} - {folder / "tables" / f"{table.name}.csv" for table in every}:
+        stale.unlink(missing_ok=True)
+    for table in every:
+        write_whole(folder / "tables" / f"{table.name}.csv", _csv(table))
+    sections = [f"# {_escaped(findings.title)}", _escaped(origin), *map(_markdown, every)]
+    write_whole(folder / "report.md", "\n\n".join(sections) + "\n")
+    write_whole(folder / PAGE, _page(findings, every, origin))
+
+
+def _csv(table: Table) -> str:
+    """With a byte-order mark, for Excel, and with each standard deviation in a column of its own."""
+    spreads = {
+        name for row in table.rows for name, cell in row.items() if isinstance(cell, Number) and cell.sd is not None
+    }
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(title for name in table.columns for title in [name, f"{name} sd"][: 1 + (name in spreads)])
+    for row in table.rows:
+        writer.writerow(value for name in table.columns for value in _values(row[name])[: 1 + (name in spreads)])
+    return "\ufeff" + text.getvalue()
+
+
+def _values(cell: Any) -> list[Any]:
+    if isinstance(cell, Number):
+        return [round(cell.value, 4), "" if cell.sd is None else round(cell.sd, 4)]
+    text = _one_line(cell)
+    return [f"'{text}" if _FORMULA.match(text) else text, ""]
+
+
+def _markdown(table: Table) -> str:
+    rule = ["---:" if any(isinstance(row[name], Number) for row in table.rows) else "---" for name in table.columns]
+    lines = [table.columns, rule, *([_escaped(row[name]) for name in table.columns] for row in table.rows)]
+    return "\n\n".join(
+        filter(None, [f"## {table.title}", table.note, "\n".join(f"| {' | '.join(c)} |" for c in lines)])
+    )
+
+
+def _escaped(cell: Any) -> str:
+    return _MARKUP.sub(r"\\\g<0>", _one_line(cell))
+
+
+def _one_line(cell: Any) -> str:
+    return "" if cell is None else " ".join(str(cell).split())
+
+
+def _page(findings: Findings, every: list[Table], origin: str) -> str:
+    from jinja2 import Environment, FileSystemLoader
+
+    environment = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.tests |= {
+        "figure": lambda cell: isinstance(cell, Number),
+        "marked": lambda cell: isinstance(cell, Marked),
+    }
+    spreads: dict[str, dict[str, list[float]]] = {}
+    for cell in findings.cells.values():
+        spreads.setdefault(cell.task, {})[label_of(cell)] = [100 * score for score in cell.scores]
+    return environment.get_template(PAGE).render(title=findings.title, origin=origin, tables=every, spreads=spreads)

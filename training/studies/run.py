@@ -1,0 +1,81 @@
+"""Run what a study lacks, and write its report."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.loading import read_data
+from graftbert.data_scripts.options import DataOptions
+
+from ..checkpoints import Source
+from .findings import Findings
+from .folder import mark_as_study, require_study_folder
+from .plan import DATA_OPTIONS, Plan, plan_study
+from .quick_study import quick_study
+from .report import PAGE, write_report
+from .scheduler import run_jobs, visible_gpus, worker_environments
+from .study_file import Section, read_study
+
+logger = logging.getLogger(__name__)
+
+
+def compare(
+    study: Source | None = None,
+    *,
+    output_dir: Source,
+    seeds: int | Sequence[int] | None = None,
+    inputs: Mapping[str, Source] | None = None,
+    workers: int | None = None,
+    gpus: Sequence[int | str] | None = None,
+    keep_models: bool = False,
+    dry_run: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Run a study, write `report.html`, and return its `scores`, its `pairs`, what is `missing` and what `failed`.
+
+    Args:
+        study: A study file, `"injection-paper"` or `"gcn-paper"`. Without one, `options` name a task and a model,
+            which is run with and without its graph.
+        seeds: How many, or which.
+        inputs: The paths that the study file calls `${name}`.
+        workers: Runs at a time. By default one for each of `gpus`, which are all by default.
+        keep_models: Whether each run's checkpoint stays.
+        dry_run: Only return the `jobs`, and whether each is done.
+        **options: Those of `finetune`. They apply to every run, and win over the file.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers must be above 0, not {workers}.")
+    folder = Path(output_dir).expanduser().absolute()
+    require_study_folder(folder)
+    given = Section({"seeds": list(seeds) if isinstance(seeds, Sequence) else seeds} | (options if study else {}))
+    plan = plan_study(read_study(Path(study)) if study else quick_study(options), folder, inputs or {}, given)
+    for name in dict.fromkeys(plan.left_out.values()):
+        logger.warning("Without --input %s=PATH, the runs that need it are left out.", name)
+    if dry_run:
+        return {"jobs": {job.name: "done" if job.is_done else "failed" if job.error else "to run" for job in plan.jobs}}
+
+    _require_test_sets(plan)
+    mark_as_study(folder)
+    devices = visible_gpus() if gpus is None else list(map(str, gpus))
+    failed = run_jobs(plan.jobs, worker_environments(workers, devices), folder, keep_models)
+    with FileLock(folder / ".lock"):  # of several processes, the last to write has seen every run
+        findings = Findings(plan, folder)
+        write_report(findings, folder)
+    logger.info("The report is %s", Path(output_dir, PAGE))
+    return findings.as_json() | {"failed": [job.name for job in failed]}
+
+
+def _require_test_sets(plan: Plan) -> None:
+    """Read each task now, so that a mistake in its files is met once, and before hours of other runs."""
+    runs = (job for job in plan.jobs if job.command == "finetune" and not job.is_done)
+    for text in dict.fromkeys(json.dumps([job.options.get(name) for name in DATA_OPTIONS]) for job in runs):
+        data = read_data(DataOptions(*json.loads(text)), needed="train")
+        if not data.splits.get("test"):
+            raise InputError(
+                f"{data.name} has no test set. Give `test_file`: the validation set picks each run's epoch."
+            )

@@ -1,0 +1,133 @@
+"""Hand a study's jobs to worker processes. A job that fails or crashes takes only those that need it along."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from .folder import ERROR_FILE, LOG_FILE, Job, write_whole
+from .worker import BUSY, DONE, FAILED
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 1.0
+
+
+def worker_environments(workers: int | None, gpus: Sequence[str]) -> list[dict[str, str]]:
+    """By default a worker for each GPU, or one on the CPU. Workers share the GPUs and the cores out evenly."""
+    count = workers or len(gpus) or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = {"OMP_NUM_THREADS": str(max(cores // count, 1))} if count > 1 else {}
+    devices = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] or [{}]
+    return [{**threads, **os.environ, **devices[number % len(devices)]} for number in range(count)]
+
+
+def visible_gpus() -> list[str]:
+    import torch
+
+    count, listed = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return listed.split(",")[:count] if listed else list(map(str, range(count)))
+
+
+def run_jobs(jobs: Sequence[Job], environments: Sequence[dict[str, str]], folder: Path, keep_models: bool) -> list[Job]:
+    """Do what is missing and not being done elsewhere, and return the jobs that failed."""
+    board, workers = _Board(jobs), list(map(_Worker, environments))
+    request = {"study_folder": str(folder), "keep_models": keep_models}
+
+    def work(worker: _Worker) -> None:
+        while job := board.take():
+            board.settle(job, worker.do(job, request))
+
+    with board.progress, ThreadPoolExecutor(len(workers)) as pool:
+        try:
+            list(pool.map(work, workers))
+        finally:
+            board.close()
+            for worker in workers:
+                worker.stop()
+    return board.failed
+
+
+class _Board:
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self.waiting = [job for job in jobs if not job.is_done]
+        self.failed: list[Job] = []
+        self.progress = tqdm(desc="Study", total=len(jobs), initial=len(jobs) - len(self.waiting), unit="job")
+        self._not_before: dict[Job, float] = {}
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    def take(self) -> Job | None:
+        while True:
+            with self._lock:
+                if not self.waiting or self._is_closed:
+                    return None
+                for job in self.waiting:
+                    if self._not_before.get(job, 0) < time.monotonic() and all(step.is_done for step in job.needs):
+                        self.waiting.remove(job)
+                        return job
+            time.sleep(POLL_SECONDS)
+
+    def settle(self, job: Job, outcome: str) -> None:
+        with self._lock:
+            if self._is_closed:
+                return
+            if outcome == BUSY and any(job in other.needs for other in self.waiting):
+                self._not_before[job] = time.monotonic() + POLL_SECONDS  # its owner may yet be killed
+                self.waiting.append(job)
+                return
+            self.progress.update()
+            if outcome == FAILED:
+                if job.error is None:
+                    write_whole(job.folder / ERROR_FILE, "Its process died, perhaps for lack of memory.")
+                logger.warning("\n%s failed: %s See %s", job.name, job.error, job.folder / LOG_FILE)
+                self._give_up(job)
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def _give_up(self, job: Job) -> None:
+        self.failed.append(job)
+        while other := next((other for other in self.waiting if job in other.needs), None):
+            self.waiting.remove(other)
+            self.progress.update()
+            write_whole(other.folder / ERROR_FILE, f"It needs `{job.name}`, which failed.")
+            self._give_up(other)
+
+
+class _Worker:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = environment
+        self.process: Any = None
+
+    def do(self, job: Job, request: dict[str, Any]) -> str:
+        command, pipe = [sys.executable, "-m", f"{__package__}.worker"], subprocess.PIPE
+        process = self.process or subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=self.environment)
+        self.process, outcome = process, FAILED
+        line = json.dumps({**request, "command": job.command, "options": job.options, "folder": str(job.folder)})
+        with suppress(BrokenPipeError, ValueError):  # it died, or was stopped
+            print(line, file=process.stdin, flush=True)
+            outcome = process.stdout.readline().strip()  # type: ignore[union-attr]
+        if outcome in (DONE, BUSY):
+            return outcome
+        self.stop()  # a failure may have left it, or its GPU, in any state
+        return FAILED
+
+    def stop(self) -> None:
+        process, self.process = self.process, None
+        if process:
+            process.kill()
+            with suppress(OSError):
+                process.stdin.close()
+            process.wait()
+            process.stdout.close()

@@ -1,0 +1,164 @@
+"""The report's tables, which every format shares. Scores are percentages, as the papers give them."""
+
+from collections.abc import Iterator
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+from . import ensembles, significance
+from .findings import Cell, Findings
+
+_SIGNS = {significance.BETTER: "▲", significance.WORSE: "▼", significance.UNDECIDED: "≈", significance.TOO_FEW: "?"}
+
+
+class Number(NamedTuple):
+    value: float
+    form: str = ".2f"
+    sd: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.value:{self.form}}" + ("" if self.sd is None else f" ± {self.sd:.2f}")
+
+
+class Marked(NamedTuple):
+    """A text with a part in focus."""
+
+    before: str
+    focus: str
+    after: str
+
+    def __str__(self) -> str:
+        return f"{self.before}«{self.focus}»{self.after}" if self.focus else self.before
+
+
+class Table(NamedTuple):
+    name: str
+    title: str
+    note: str
+    rows: list[dict[str, Any]]  # by column; None is an empty cell
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.rows[0] if any(row[name] is not None for row in self.rows)]
+
+
+def tables(findings: Findings) -> list[Table]:
+    """Those that have a row."""
+    verdicts = (
+        f"Test scores, as the mean ± sd over seeds. A verdict needs {significance.FEWEST_SEEDS} seeds a side, Almost "
+        f"Stochastic Order's ε under {significance.THRESHOLD} for the side that leads, and p ≤ {significance.ALPHA} "
+        "in a permutation test. Each row is tested by itself: between equals, one in twenty gets a verdict by chance."
+    )
+    scores = (
+        f"From {ensembles.FEWEST_SEEDS} seeds on, each seed is left out in turn and the others vote. Ensembles is "
+        "the mean score of those votes. They hide the noise of seeds, so no verdict rests on them."
+    )
+    coverage = (
+        "Gold entities found, as a mean over seeds, by how many of their words the variant's linker covers. The "
+        "buckets nest: some includes full, which includes homogeneous (one concept throughout). Change is in percent."
+    )
+    injection = "‖injection‖ / ‖h‖ in percent, on the first test windows. Layer 0 is the embeddings."
+    changes = "The gold items on which the pair differs most. They show what can happen, not how often."
+    missing = [{"Run": name, "Why": why} for name, why in findings.missing]
+    every = [
+        Table("missing", "Missing from this report", "Repeat the command to run what is missing.", missing),
+        Table("pairs", "Does the graph help?", verdicts, list(_pairs(findings))),
+        Table("scores", "Scores", scores, list(_scores(findings))),
+        Table("seeds", "The spread of seeds", "", list(_seeds(findings))),
+        Table("coverage", "By the graph's coverage", coverage, list(_coverage(findings))),
+        Table("injection", "How much each layer injects", injection, list(_injection(findings))),
+        Table("examples", "What the graph fixed and broke", changes, list(_examples(findings))),
+    ]
+    return [table for table in every if table.rows]
+
+
+def label_of(cell: Cell) -> str:
+    return cell.model + " (transductive)" * cell.is_transductive
+
+
+def _spread(scores: list[float]) -> Number:
+    return Number(100 * fmean(scores), sd=100 * stdev(scores) if len(scores) > 1 else None)
+
+
+def _pair(baseline: Cell, variant: Cell) -> dict[str, str]:
+    return {"Task": variant.task, "Baseline": label_of(baseline), "Variant": label_of(variant)}
+
+
+def _pairs(findings: Findings) -> Iterator[dict[str, Any]]:
+    for pair in findings.comparisons:
+        old, new, (word, epsilon) = pair.baseline, pair.variant, pair.verdict
+        yield {
+            **_pair(old, new),
+            "Baseline's score": _spread(old.scores),
+            "Variant's score": _spread(new.scores),
+            "Change": Number(100 * (new.mean - old.mean), "+.2f"),
+            "Published change": Number(new.published - old.published, "+.2f")
+            if new.published and old.published
+            else None,
+            "ε": None if epsilon is None else Number(epsilon),
+            "Verdict": f"{_SIGNS[word]} {word}",
+        }
+
+
+def _scores(findings: Findings) -> Iterator[dict[str, Any]]:
+    for cell in findings.cells.values():
+        parts = {name: cell.metric.replace("f1", name.lower()) for name in ("Precision", "Recall")}
+        yield {
+            "Task": cell.task,
+            "Model": label_of(cell),
+            "Metric": cell.metric,
+            "Seeds": Number(len(cell.runs), "d"),
+            **{name: _spread(cell.of(part)) if part != cell.metric else None for name, part in parts.items()},
+            "Score": _spread(cell.scores),
+            "Ensembles": None if cell.ensemble is None else Number(100 * cell.ensemble),
+            "Published": None if cell.published is None else Number(cell.published),
+        }
+
+
+def _seeds(findings: Findings) -> Iterator[dict[str, Any]]:
+    for cell in findings.cells.values():
+        for seed, result, score in zip(cell.runs, cell.results, cell.scores, strict=True):
+            yield {
+                "Task": cell.task,
+                "Model": label_of(cell),
+                "Seed": Number(seed, "d"),
+                "Validation": Number(100 * result["scores"][f"eval_{cell.metric}"]),
+                "Test": Number(100 * score),
+                "Seconds": Number(result["seconds"], "d"),
+            }
+
+
+def _coverage(findings: Findings) -> Iterator[dict[str, Any]]:
+    for pair in findings.comparisons:
+        for name, entities, old, new in pair.buckets:
+            yield {
+                **_pair(pair.baseline, pair.variant),
+                "Coverage": name,
+                "Entities": Number(entities, "d"),
+                "Baseline finds": Number(old, ".1f"),
+                "Variant finds": Number(new, ".1f"),
+                "Change": Number(100 * (new / old - 1), "+.1f") if old else None,
+            }
+
+
+def _injection(findings: Findings) -> Iterator[dict[str, Any]]:
+    for cell in findings.cells.values():
+        ratios = cell.injection
+        for layer in range(max(map(len, ratios.values()), default=0)):
+            kinds = {
+                f"{kind.title()} tokens": Number(100 * ratios[kind][layer], ".1f") if kind in ratios else None
+                for kind in ("linked", "other")
+            }
+            yield {"Task": cell.task, "Model": label_of(cell), "Layer": Number(layer, "d"), **kinds}
+
+
+def _examples(findings: Findings) -> Iterator[dict[str, Any]]:
+    for pair in findings.comparisons:
+        for example in pair.examples:
+            yield {
+                **_pair(pair.baseline, pair.variant),
+                "Effect": example.change,
+                "Text": Marked(example.before, example.focus, example.after),
+                "Gold": example.gold,
+                "Baseline's seeds": example.baseline,
+                "Variant's seeds": example.variant,
+            }
