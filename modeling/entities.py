@@ -69,7 +69,7 @@ def _decode(model: Any, emissions: list[Tensor]) -> Iterator[tuple[int, range, s
 
 def _add_concepts(tokenizer: Any, texts: Sequence[str], entities: list[list[Entity]]) -> None:
     """An entity is linked by itself: in `drug-induced hypotension`, the document's mention is `induced hypotension`."""
-    named = []
+    named: list[tuple[Entity, str]] = []
     for text, own in zip(texts, entities, strict=True):
         uses = find_uses(text) if own and tokenizer.abbreviations else ()
         long_forms = {(start, end): text[long.start : long.end] for start, end, long in uses}

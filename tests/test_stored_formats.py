@@ -1,10 +1,12 @@
 """What was saved in each format version still opens, and gives the outputs that it gave. Never regenerate a sample."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from graftbert.training import compare
 from graftbert.training.checkpoints import load_finetuned
 
 VERSIONS = sorted((Path(__file__).parent / "stored").iterdir())
@@ -19,3 +21,11 @@ def test_stored_files_open_whole(folder, cli):
         model, tokenizer = load_finetuned(folder / name, device="cpu")
         found = model(**tokenizer(expected["text"], return_tensors="pt")).emissions[0, :, 1]
         assert found.tolist() == pytest.approx(emissions, abs=1e-4)
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_a_stored_study_is_reported_without_running_again(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(folder, tmp_path / "copy"))
+    assert set(compare("study/study.yaml", output_dir="study/out", dry_run=True)["jobs"].values()) == {"done"}
+    found = compare("study/study.yaml", output_dir="study/out")
+    assert found["scores"] == json.loads(Path("study/expected.json").read_bytes())["scores"]

@@ -79,6 +79,7 @@ def load_parts(source: str, head: str) -> Parts:
     """One of our checkpoints, relieved of its task."""
     model, tokenizer = load_grafted(source, head)
     model.config.update({"task_kind": None, "problem_type": None, "num_labels": 2})
+    model.config.update({"concept_dropout": 0.0, "consistent_entities": False})
     return Parts(model.config, weights_of(model), tokenizer)
 
 

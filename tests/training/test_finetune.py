@@ -8,6 +8,7 @@ from transformers import AutoModel, Trainer
 
 from graftbert.data_scripts import InputError
 from graftbert.training import evaluate, finetune, graft
+from graftbert.training.checkpoints import load_finetuned
 
 
 def history(folder, key):
@@ -36,6 +37,7 @@ def test_the_folder_holds_a_finished_model_with_no_pickle_and_no_local_path(tagg
 @pytest.mark.parametrize("greater_is_better", [True, False])
 def test_the_best_epoch_is_kept(grafted, corpus, tmp_path, greater_is_better):
     options = {"num_train_epochs": 3, "learning_rate": 1e-3, "per_device_train_batch_size": 32}
+    options["consistent_entities"] = False
     scores = finetune(grafted, **corpus, **options, greater_is_better=greater_is_better, output_dir=tmp_path)
     by_epoch = history(tmp_path, "eval_f1")
     assert len(set(by_epoch)) == 3 and scores["eval_f1"] == (max if greater_is_better else min)(by_epoch)
@@ -53,13 +55,54 @@ def test_the_default_optimiser_groups_are_the_papers(grafted, corpus, tmp_path, 
         return step(trainer, *arguments)
 
     monkeypatch.setattr(Trainer, "training_step", spy)
-    finetune(grafted, **corpus, max_steps=20, logging_steps=12, output_dir=tmp_path)
+    finetune(grafted, **corpus, learning_rate=3e-5, max_steps=20, logging_steps=12, output_dir=tmp_path)
     assert history(tmp_path, "learning_rate")[0] == pytest.approx(1.5e-5)
     for index, share in {0: 0, 1: 0.5, 2: 1, 11: 0.5}.items():
         assert rates[index]["bert.encoder.layer.0.output.dense.weight"] == pytest.approx((3e-5 * share, 0.1))
         assert rates[index]["bert.encoder.layer.0.output.LayerNorm.weight"] == pytest.approx((3e-5 * share, 0))
         for name in ("classifier.weight", "crf.transitions", "bert.concepts.blocks.0.offsets"):
             assert rates[index][name] == (1e-3, 0)
+
+
+@pytest.mark.parametrize(
+    ("given", "rate", "epochs"),
+    [
+        ({"per_device_train_batch_size": 1}, 2e-3, 3),
+        ({"per_device_train_batch_size": 5}, 2e-3, 10),
+        ({"per_device_train_batch_size": 5, "gradient_accumulation_steps": 2}, 2e-3, 20),
+        ({"per_device_train_batch_size": 300}, 2e-3, 100),
+        ({"preset": "injection-paper"}, 3e-5, 15),
+    ],
+)
+def test_the_rate_follows_the_width_and_the_epochs_the_steps(bert, tmp_path, monkeypatch, caplog, given, rate, epochs):
+    def stop(trainer, **_):
+        raise InterruptedError(trainer.args.learning_rate, trainer.args.num_train_epochs)
+
+    monkeypatch.setattr(Trainer, "train", stop)
+    (file := tmp_path / "data.csv").write_text("text,label\n" + "".join(f"a {n},{'ab'[n % 2]}\n" for n in range(300)))
+    with pytest.raises(InterruptedError) as stopped, caplog.at_level("INFO", "graftbert"):
+        finetune(bert, task="classification", train_file=file, validation_file=file, **given, output_dir=tmp_path / "m")
+    assert stopped.value.args == (rate, epochs)
+    assert (f"Chose --num_train_epochs {epochs}," in caplog.text) == ("preset" not in given)
+
+
+def test_concept_dropout_hides_whole_mentions_in_training_only(tagger):
+    encoder, seen = AutoModel.from_pretrained(tagger), []
+    encoder.injections[0].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[1][inputs[2]].any(-1)))
+    concept_ids = torch.tensor([3, 3, 4, 4]).repeat(50, 10)
+    for is_training in (True, False):
+        encoder.train(is_training)(torch.full_like(concept_ids, 9), concept_ids=concept_ids)
+    trained, evaluated = seen
+    assert evaluated.all() and trained[:, ::2].equal(trained[:, 1::2])
+    assert 1 - trained.float().mean() == pytest.approx(encoder.config.concept_dropout, abs=0.06) != 0
+
+
+def test_a_short_form_is_tagged_and_linked_as_its_long_form(tagger):
+    model, tokenizer = load_finetuned(tagger)
+    model.config.consistent_entities = True
+    (found,) = model.predict(tokenizer, [{"text": "The patient developed heart failure (HF). They wrote HF."}])
+    described = [(e["word"], e["entity_group"], e["concept"]["name"]) for e in found["entities"]]
+    assert described == [(word, "Disease", "heart failure") for word in ("heart failure", "HF", "HF")]
 
 
 def test_only_concepts_in_the_training_text_move(tagger, grafted, corpus, tmp_path):

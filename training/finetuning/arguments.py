@@ -16,7 +16,7 @@ from ..tasks import Task
 
 logger = logging.getLogger(__name__)
 
-FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 30, 600
+FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 100, 600
 FEWEST_EPOCHS_FROM_SCRATCH = 15
 
 

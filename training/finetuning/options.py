@@ -12,7 +12,7 @@ from ..loop.options import RateOptions
 from ..options import option
 
 SHORTEST_WINDOW = 16
-CONCEPT_DROPOUT = 0.2
+CONCEPT_DROPOUT = 0.25
 PAPER_EPOCHS = {"biosses": 100, "clinical-sts": 50}
 PRESETS = ("injection-paper", "gcn-paper")
 

@@ -42,7 +42,7 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
     earlier = get_tokenizer_config(plan.source) | plan.settings if keeps_head else {}
     defaults = {"max_seq_length": min(task_class.default_length, longest), **_DEFAULTS}
     given = vars(options) | {"use_crf": options.crf}
-    chosen = {
+    chosen: dict[str, Any] = {
         name: earlier.get(name, value) if given[name] is None else given[name] for name, value in defaults.items()
     }
 

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,9 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
     concepts = select(everything, ontologies, categories=settings.categories or (), branches=settings.branches or ())
     embeddings = method(ontologies)
     progress = tqdm(concepts, desc="indexing terms", unit=" concepts", unit_scale=True, delay=3, mininterval=1)
-    variants = _variants_of(ontologies, stop_list) if settings.variants else lambda term: ()
+    foreign = set() if settings.variants is False else foreign_terms(ontologies, guess=settings.variants is None)
+    settings.variants = settings.variants is not False
+    variants = partial(_variants, foreign, stop_list) if settings.variants else lambda term: ()
     lexicon = Lexicon.build(stop_list.lexicon_entries(progress), matching=settings.matching, variants=variants)
 
     # Filters apply to the lexicon, not to the graph: a kept concept's vector still draws on all its neighbours.
@@ -75,9 +78,8 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
     return folder
 
 
-def _variants_of(ontologies: Sequence[Ontology], stop_list: StopList) -> Callable[[str], Iterable[str]]:
-    foreign = foreign_terms(ontologies)
-    return lambda term: () if term in foreign else filterfalse(stop_list.holds, english_variants(term))
+def _variants(foreign: set[str], stop_list: StopList, term: str) -> Iterable[str]:
+    return () if term in foreign else filterfalse(stop_list.holds, english_variants(term))
 
 
 def _parents(ontologies: Sequence[Ontology]) -> dict[str, list[str]]:

@@ -72,7 +72,7 @@ class BuildOptions:
     preset: str | None = _option(str, "paper: node2vec and exact matching, as in El Boukkouri et al. (2022)")
     method: str = _option(str, "pmi-svd (the default), node2vec, a PyKEEN model such as RotatE, import, or random")
     matching: str = _option(str, "normalized (the default) or exact: how the linker compares text with terms")
-    variants: bool = _option(bool, "also link English terms' plurals, possessives, word orders and British spellings")
+    variants: bool = _option(bool, "link plurals, British spellings and the like (default: for English sources)")
 
     vocabularies: Sequence[str] | None = _option(str, "UMLS vocabularies to read, a block of columns each", many=True)
     languages: Sequence[str] | None = _option(str, "UMLS languages to read, such as ENG FRE", many=True)
@@ -109,7 +109,8 @@ class BuildOptions:
         self.matching = self.matching or preset.get("matching", "normalized")
         if self.matching not in ("normalized", "exact"):
             raise InputError(f"--matching must be normalized or exact, not {self.matching!r}.")
-        self.variants = self.matching == "normalized" if self.variants is None else self.variants
+        if self.variants is None and self.matching == "exact":
+            self.variants = False
         self._apply_method_defaults()
         if self.family == IMPORT and not self.vectors:
             raise InputError("--method import needs --vectors FILE.")

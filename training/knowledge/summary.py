@@ -13,7 +13,8 @@ def summarise(record: Mapping[str, Any]) -> str:
     lines += [
         "Knowledge base",
         f"  concepts  {record['concepts']:,}{shared}",
-        f"  terms     {record['terms']:,} distinct, with {record['settings']['matching']} matching",
+        f"  terms     {record['terms']:,} distinct, with {record['settings']['matching']} matching"
+        + (" and variants" if record["settings"].get("variants") else ""),
         f"  vectors   {columns:,} columns, by {record['settings']['method']}",
         *_skipped_lines(record["skipped"]),
     ]

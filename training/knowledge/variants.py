@@ -3,11 +3,14 @@
 A rule may invent a spelling that nobody uses. That costs a key in the lexicon, and never a match.
 """
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from graftbert.data_scripts.ontologies import Ontology
+
+logger = logging.getLogger(__name__)
 
 SHORTEST_INFLECTED = 4  # `it` must not give `its`
 
@@ -75,13 +78,18 @@ def english_variants(term: str) -> set[str]:
     return {form for form in forms if len(form) >= SHORTEST_INFLECTED} - {term.lower()}
 
 
-def foreign_terms(ontologies: Iterable[Ontology]) -> set[str]:
+def foreign_terms(ontologies: Iterable[Ontology], *, guess: bool) -> set[str]:
     """The terms that English rules must leave alone. UMLS names each one's language; others are judged whole."""
     foreign: set[str] = set()
     for ontology in ontologies:
         if ontology.foreign_terms is not None:
             foreign |= ontology.foreign_terms
-        elif not _looks_english(_terms(ontology)):
+        elif guess and _looks_english(_terms(ontology)):
+            logger.info(
+                f"{ontology.name} is taken for English, and gets variants. If it is not, pass --variants false."
+            )
+        elif guess:
+            logger.info(f"{ontology.name} is not taken for English, and gets no variants. If it is, pass --variants.")
             foreign.update(_terms(ontology))
     return foreign
 

@@ -110,7 +110,7 @@ def _same_knowledge(source: str, config: dict[str, Any], knowledge: Source) -> t
             f"not {config['knowledge_fingerprint'][:12]})"
         )
     elif _lexicon_digest(folder / LEXICON_FILE) != config["knowledge_withheld"]["lexicon_digest"]:
-        problem = "the same concepts and vectors, but other terms or another --matching"
+        problem = "the same concepts and vectors, but other terms, or another --matching or --variants"
     else:
         return base, folder / LEXICON_FILE
     raise InputError(

@@ -5,6 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from graftbert.data_scripts.formats.archives import files_below
+
+DEFAULTS_VERSION = 1  # raise it when a default or a preset changes, or old runs would mix with new ones
 LARGEST_READ = 2**30  # a larger file is known by its size and date
 PATH_OPTIONS = (
     *("model_name_or_path", "knowledge", "corpus", "data", "train_file", "validation_file", "test_file"),
@@ -18,26 +21,35 @@ def digest(value: Any) -> str:
 
 
 class Digests:
-    """Reads each path once. `known` stands in for the output of a step, which may not exist yet."""
+    """Reads each path once. A step's output may not exist yet, and is known by its place, which holds its own key."""
 
-    def __init__(self) -> None:
-        self.known: dict[str, str] = {}
+    def __init__(self, study_folder: Path) -> None:
+        self.study_folder = study_folder
+        self._known: dict[str, str] = {}
 
     def of_options(self, options: dict[str, Any]) -> str:
         kept = {name: value for name, value in options.items() if name not in _WITHOUT_EFFECT}
-        return digest({name: self._content(value) if name in PATH_OPTIONS else value for name, value in kept.items()})
+        settings = {name: self._content(value) if name in PATH_OPTIONS else value for name, value in kept.items()}
+        return digest([DEFAULTS_VERSION, settings])
 
     def _content(self, value: Any) -> Any:
         if isinstance(value, list):
             return list(map(self._content, value))
-        if value not in self.known:
-            path = Path(value).expanduser()
-            if path.is_dir():
-                files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()}
-                self.known[value] = digest({n: _of_file(f) for n, f in files.items() if "/." not in f"/{n}"})
-            else:
-                self.known[value] = digest([path.suffixes, _of_file(path)]) if path.is_file() else value
-        return self.known[value]
+        if value not in self._known:
+            self._known[value] = self._read(value)
+        return self._known[value]
+
+    def _read(self, value: str) -> str:
+        name, *split = value.split(":")[1:] if value.startswith("datasets:") else [value]
+        path = Path(name).expanduser().absolute()
+        if path.is_relative_to(self.study_folder):
+            return path.relative_to(self.study_folder).as_posix()
+        if path.is_dir():
+            files = (
+                file for file in files_below(path) if file.is_file() and not file.is_relative_to(self.study_folder)
+            )
+            return digest([split, {file.relative_to(path).as_posix(): _of_file(file) for file in files}])
+        return digest([path.suffixes, _of_file(path)]) if path.is_file() else value
 
 
 def _of_file(file: Path) -> Any:

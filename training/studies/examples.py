@@ -39,7 +39,7 @@ def examples(
     for item in _items(kind, gold):
         (old, was), (new, is_now) = (_judge(kind, item, gold[item.row], runs) for runs in (baseline, variant))
         changes.append((new - old, item, was, is_now))
-    found = []
+    found: list[Example] = []
     for change, sign in (("fixed", 1), ("broke", -1)):
         distinct: dict[str, Example] = {}
         for gain, item, was, is_now in sorted(changes, key=lambda entry: -sign * entry[0]):

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from itertools import product
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, ClassVar
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.options import DataOptions
@@ -63,16 +64,24 @@ def plan_study(study: Study, folder: Path, inputs: Mapping[str, Any], given: Sec
                 plan.runs[task, model] = planner.runs(task, model, given)
             except _MissingInputError as missing:
                 plan.left_out[task, model] = str(missing)
+    _require_different(plan)
     if not plan.runs:
         needed = " ".join(f"{name}=PATH" for name in dict.fromkeys(plan.left_out.values()))
         raise InputError("This study has nothing to run" + (f" without --input {needed}." if needed else "."))
     return plan
 
 
+def _require_different(plan: Plan) -> None:
+    for task, (baseline, variant) in product(plan.study.tasks, plan.study.pairs):
+        old, new = (next(iter(plan.runs.get((task, model), {}).values()), None) for model in (baseline, variant))
+        if old and new and old.options | {"seed": 0} == new.options | {"seed": 0}:
+            raise plan.study.models[variant].error(None, f"{baseline} and {variant} have the same options on {task}.")
+
+
 class _Planner:
     def __init__(self, study: Study, folder: Path, inputs: dict[str, Any]) -> None:
         self.study, self.folder, self.inputs = study, folder, inputs
-        self.digests = Digests()
+        self.digests = Digests(folder)
         self.steps: dict[str, Job] = {}
         self._check_all()
 
@@ -113,7 +122,10 @@ class _Planner:
         self._check("finetune", study.options, (), names)
         for entry in study.tasks.values():
             self._check("finetune", entry, ("seeds", "models", "metric"), names)
-        for entry in study.models.values():
+        for name, entry in study.models.items():
+            is_misspelt = name.lower().replace("_", "-") in architectures.NAMES
+            if "architecture" not in entry and (is_misspelt or not entry):
+                entry.require_known(name, name, architectures.NAMES, "architecture")
             self._check("finetune", entry, ("seeds",), names)
         for entry in study.overrides:
             self._check("finetune", entry, ("seeds", "tasks", "models"), names)
@@ -147,7 +159,6 @@ class _Planner:
             self.steps[name] = Job(
                 f"prepare {name}", command, options, self.folder / "prepared" / f"{name}-{key}", needs
             )
-            self.digests.known[str(self.steps[name].folder / OUTPUT)] = key
         return self.steps[name]
 
     def _resolved(self, options: dict[str, Any]) -> tuple[dict[str, Any], list[Job]]:
@@ -178,7 +189,7 @@ class _Planner:
 class _Reference(Template):
     """Only `${name}`: a bare `$` may be part of a path."""
 
-    pattern: Any = r"\$\{(?P<braced>[^{}]+)\}|(?P<escaped>(?!))|(?P<named>(?!))|(?P<invalid>(?!))"
+    pattern: ClassVar[Any] = r"\$\{(?P<braced>[^{}]+)\}|(?P<escaped>(?!))|(?P<named>(?!))|(?P<invalid>(?!))"
 
 
 def _references(value: Any) -> list[str]:

@@ -1,6 +1,5 @@
 """Run what a study lacks, and write its report."""
 
-import json
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
 
 from ..checkpoints import Source
+from ..metrics import METRICS_BESIDE
 from .findings import Findings
 from .folder import mark_as_study, require_study_folder
 from .plan import DATA_OPTIONS, Plan, plan_study
@@ -59,7 +59,7 @@ def compare(
     if dry_run:
         return {"jobs": {job.name: "done" if job.is_done else "failed" if job.error else "to run" for job in plan.jobs}}
 
-    _require_test_sets(plan)
+    _check_tasks(plan)
     mark_as_study(folder)
     devices = visible_gpus() if gpus is None else list(map(str, gpus))
     failed = run_jobs(plan.jobs, worker_environments(workers, devices), folder, keep_models)
@@ -70,12 +70,14 @@ def compare(
     return findings.as_json() | {"failed": [job.name for job in failed]}
 
 
-def _require_test_sets(plan: Plan) -> None:
+def _check_tasks(plan: Plan) -> None:
     """Read each task now, so that a mistake in its files is met once, and before hours of other runs."""
-    runs = (job for job in plan.jobs if job.command == "finetune" and not job.is_done)
-    for text in dict.fromkeys(json.dumps([job.options.get(name) for name in DATA_OPTIONS]) for job in runs):
-        data = read_data(DataOptions(*json.loads(text)), needed="train")
+    pending = ((task, job) for (task, _), runs in plan.runs.items() for job in runs.values() if not job.is_done)
+    for task, *values in dict.fromkeys((task, *map(job.options.get, DATA_OPTIONS)) for task, job in pending):
+        data, entry = read_data(DataOptions(*values), needed="train"), plan.study.tasks[task]
         if not data.splits.get("test"):
-            raise InputError(
-                f"{data.name} has no test set. Give `test_file`: the validation set picks each run's epoch."
-            )
+            raise InputError(f"{task} has no test set. Give `test_file`: the validation set picks each run's epoch.")
+        if "metric" in entry:
+            has_one_label = "label" in data.splits["test"].column_names
+            own = "pearson" if data.kind == "similarity" else "accuracy" if has_one_label else "f1"
+            entry.require_known("metric", entry["metric"], METRICS_BESIDE[own], f"metric of {task},")

@@ -89,7 +89,7 @@ class _Board:
             self.progress.update()
             if outcome == FAILED:
                 if job.error is None:
-                    write_whole(job.folder / ERROR_FILE, "Its process died, perhaps for lack of memory.")
+                    write_whole(job.folder / ERROR_FILE, "Its process died. If no error shows, memory ran out.")
                 logger.warning("\n%s failed: %s See %s", job.name, job.error, job.folder / LOG_FILE)
                 self._give_up(job)
 
@@ -111,7 +111,7 @@ class _Worker:
         self.process: Any = None
 
     def do(self, job: Job, request: dict[str, Any]) -> str:
-        command, pipe = [sys.executable, "-m", f"{__package__}.worker"], subprocess.PIPE
+        command, pipe = [sys.executable, "-P", "-m", f"{__package__}.worker"], subprocess.PIPE
         process = self.process or subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=self.environment)
         self.process, outcome = process, FAILED
         line = json.dumps({**request, "command": job.command, "options": job.options, "folder": str(job.folder)})

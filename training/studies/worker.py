@@ -1,6 +1,7 @@
 """The process that does a study's jobs, one for each line of standard input, so that torch is imported once."""
 
 import json
+import math
 import os
 import queue
 import shutil
@@ -73,9 +74,11 @@ def _work(request: dict[str, Any], folder: Path) -> None:
     from .measures import hardware, keep_run
 
     command, options, output, start = request["command"], request["options"], folder / OUTPUT, time.monotonic()
-    resumes = command in RESUMABLE and any(
-        is_whole(checkpoint) for home in (output, *output.glob("*/")) for checkpoint in checkpoints_in(home)
+    phase = output / "phase-1"  # of pretraining in two
+    has_progress = (phase / "config.json").exists() or any(
+        map(is_whole, checkpoints_in(output) + checkpoints_in(phase))
     )
+    resumes = command in RESUMABLE and has_progress
     if not resumes:
         shutil.rmtree(output, ignore_errors=True)
     scores = call(
@@ -83,6 +86,8 @@ def _work(request: dict[str, Any], folder: Path) -> None:
     )
     result = {"command": command, "options": options, "graftbert": version("graftbert"), "hardware": hardware()}
     if command == "finetune":
+        if any(isinstance(score, float) and math.isnan(score) for score in scores.values()):
+            raise InputError("Training diverged, and its scores are not numbers. Lower `learning_rate`.")
         result |= {"scores": scores, **keep_run(folder, options, Path(request["study_folder"]))}
     write_whole(folder / RESULT_FILE, json.dumps(result | {"seconds": round(time.monotonic() - start)}) + "\n")
     if command == "finetune" and not request["keep_models"]:

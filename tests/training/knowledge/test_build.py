@@ -199,7 +199,7 @@ def test_the_summary_counts_what_was_kept_and_skipped(cli, write, ailments, tmp_
     assert lines >= {
         "concepts 4 (1 with no vector of their own, given the mean)",
         "edges 5 (5 is_a)",
-        "terms 6 distinct, with normalized matching",
+        "terms 12 distinct, with normalized matching and variants",
         "vectors 4 columns, by pmi-svd",
         "skipped 1 self-loops",
         "skipped 5 concepts outside --categories and --branches",

@@ -48,6 +48,7 @@ def test_a_symbol_is_not_inflected_and_a_real_term_beats_a_variant(build, write,
 def test_english_rules_leave_another_language_alone(build, write):
     knowledge = build(write("french.csv", FRENCH))
     assert [concept_of(knowledge, text) for text in ("tumor", "tumour", "tumors")] == ["2", None, None]
+    assert concept_of(build(write("french.csv", FRENCH), variants=True), "tumour") == "2"
 
 
 def test_a_stop_term_does_not_come_back_as_a_variant(build, write):

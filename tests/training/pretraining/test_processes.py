@@ -91,6 +91,7 @@ def test_two_processes_and_accumulation_match_one_large_batch_in_fine_tuning(wit
     for split, part in {"train": records[:64], "validation": records[64:101], "test": records[101:122]}.items():
         (tmp_path / f"{split}.jsonl").write_text("\n".join(part))
     options = {"model_name_or_path": without_dropout, "task": "ner", **DESCENT, "head_learning_rate": 0.1}
+    options["concept_dropout"] = 0
     options |= {f"{split}_file": tmp_path / f"{split}.jsonl" for split in ("train", "validation", "test")}
     large = finetune(**options, per_device_train_batch_size=8, output_dir=tmp_path / "large")
     finetune(

@@ -2,6 +2,7 @@ import pytest
 
 from graftbert.data_scripts import InputError
 from graftbert.training import compare
+from graftbert.training.studies.digests import Digests
 
 STUDY = """\
 seeds: 2
@@ -61,6 +62,9 @@ def test_an_input_can_stand_in_for_a_step_and_the_command_line_wins(plan):
         ("seeds: [7]", "seeds: [7, 7]", "line 13: `seeds` must be"),
         ("[bert, graph]", "[bret, graph]", "line 14: .*did you mean bert"),
         ("  bert:", "  ../up:", "line 8: '../up' cannot be a name"),
+        ("  bert:", "  bert:\n  vgcn-brt:", "line 9: .*did you mean vgcn-bert"),
+        ("  bert:", "  bert:\n  concat_bert: {crf: no}", "line 9: .*did you mean concat-bert"),
+        ('{knowledge: "${kb}"}', "{architecture: bert}", "line 9: bert and graph have the same options"),
         ("  bert:", "\tbert:", "line 8: is not valid YAML"),
         (STUDY, "", "must be a mapping"),
     ],
@@ -113,3 +117,20 @@ def test_another_folder_is_left_alone(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=message):
         compare("gcn-paper", output_dir=tmp_path)
+
+
+def test_a_digest_follows_linked_folders_and_leaves_out_the_study(tmp_path):
+    for name in ("data/study", "elsewhere"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "data/linked").symlink_to(tmp_path / "elsewhere")
+
+    def keys():
+        values = tmp_path / "data", f"datasets:{tmp_path}/data::test", tmp_path / "data/study/step/file"
+        return [Digests(tmp_path / "data/study").of_options({"corpus": [str(value)]}) for value in values]
+
+    before = keys()
+    (tmp_path / "data/study/step").mkdir()
+    (tmp_path / "data/study/step/file").write_text("made")
+    assert keys() == before
+    (tmp_path / "elsewhere/notes.txt").write_text("new")
+    assert [old == new for old, new in zip(before, keys(), strict=True)] == [False, False, True]
