@@ -73,7 +73,7 @@ def _add_concepts(tokenizer: Any, texts: Sequence[str], entities: list[list[Enti
     for text, own in zip(texts, entities, strict=True):
         uses = find_uses(text) if own and tokenizer.abbreviations else ()
         long_forms = {(start, end): text[long.start : long.end] for start, end, long in uses}
-        named += [(entity, long_forms.get((entity["start"], entity["end"]), entity["word"])) for entity in own]
+        named += [(entity, long_forms.get((entity["start"], entity["end"])) or entity["word"]) for entity in own]
     names, lexicon = list({name for _, name in named}), tokenizer.lexicon
     concepts = {
         name: mention.concept

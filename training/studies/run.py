@@ -73,7 +73,7 @@ def compare(
 def _check_tasks(plan: Plan) -> None:
     """Read each task now, so that a mistake in its files is met once, and before hours of other runs."""
     pending = ((task, job) for (task, _), runs in plan.runs.items() for job in runs.values() if not job.is_done)
-    for task, *values in dict.fromkeys((task, *map(job.options.get, DATA_OPTIONS)) for task, job in pending):
+    for task, values in dict.fromkeys((task, tuple(map(job.options.get, DATA_OPTIONS))) for task, job in pending):
         data, entry = read_data(DataOptions(*values), needed="train"), plan.study.tasks[task]
         if not data.splits.get("test"):
             raise InputError(f"{task} has no test set. Give `test_file`: the validation set picks each run's epoch.")
