@@ -80,7 +80,8 @@ def tagger(grafted, corpus, tmp_path_factory):
     from graftbert.training import finetune
 
     folder = tmp_path_factory.mktemp("tagger")
-    finetune(grafted, **corpus, num_train_epochs=3, learning_rate=3e-3, injection_learning_rate=1e-2, output_dir=folder)
+    rates = {"learning_rate": 3e-3, "injection_learning_rate": 1e-2}
+    finetune(grafted, **corpus, **rates, num_train_epochs=3, concept_dropout=0, output_dir=folder)
     return folder
 
 

@@ -104,5 +104,7 @@ def test_an_entitys_concept_is_its_own_and_not_that_of_a_longer_mention(tagger):
     tokenizer = EnhancedBertTokenizer.from_pretrained(tagger)
     tokenizer.lexicon = Lexicon.build([("1", "Controlled", ["induced hypotension"]), ("2", "Low", ["hypotension"])])
     assert tokenizer.link("drug-induced hypotension")[0].concept == 1
-    _add_concepts(tokenizer, entities := [{"word": "hypotension"}, {"word": "a rather long hypotension"}])
+    text = "a rather long hypotension"
+    entities = [{"word": text[start:], "start": start, "end": len(text)} for start in (14, 0)]
+    _add_concepts(tokenizer, [text], [entities])
     assert [entity.get("concept") for entity in entities] == [{"id": "2", "name": "Low"}, None]

@@ -86,15 +86,16 @@ def test_the_rate_follows_the_width_and_the_epochs_the_steps(bert, tmp_path, mon
     assert (f"Chose --num_train_epochs {epochs}," in caplog.text) == ("preset" not in given)
 
 
-def test_concept_dropout_hides_whole_mentions_in_training_only(tagger):
-    encoder, seen = AutoModel.from_pretrained(tagger), []
+def test_concept_dropout_hides_whole_mentions_in_training_only(grafted, corpus, tmp_path):
+    finetune(grafted, **corpus, max_steps=1, output_dir=tmp_path)
+    encoder, seen = AutoModel.from_pretrained(tmp_path), []
     encoder.injections[0].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[1][inputs[2]].any(-1)))
     concept_ids = torch.tensor([3, 3, 4, 4]).repeat(50, 10)
     for is_training in (True, False):
         encoder.train(is_training)(torch.full_like(concept_ids, 9), concept_ids=concept_ids)
     trained, evaluated = seen
     assert evaluated.all() and trained[:, ::2].equal(trained[:, 1::2])
-    assert 1 - trained.float().mean() == pytest.approx(encoder.config.concept_dropout, abs=0.06) != 0
+    assert 1 - trained.float().mean() == pytest.approx(0.25, abs=0.06)
 
 
 def test_a_short_form_is_tagged_and_linked_as_its_long_form(tagger):
@@ -184,7 +185,10 @@ def test_training_arguments_work(grafted, corpus, tmp_path, options):
 
 def test_a_finetuned_model_keeps_its_head_and_its_windows_for_the_same_labels(tagger, corpus, tmp_path):
     finetune(tagger, **corpus, max_steps=1, max_seq_length=99, output_dir=tmp_path / "first")
-    assert finetune(tmp_path / "first", **corpus, max_steps=1, output_dir=tmp_path / "second")["test_f1"] > 0.9
+    second = finetune(tmp_path / "first", **corpus, max_steps=1, output_dir=tmp_path / "second")
+    assert second["test_f1"] == pytest.approx(
+        json.loads((tagger / "test_results.json").read_text())["test_f1"], abs=0.02
+    )
     assert json.loads((tmp_path / "second" / "tokenizer_config.json").read_text())["max_seq_length"] == 99
 
 
