@@ -31,6 +31,7 @@ HERE = Path(__file__).resolve().parent
 KEPT = HERE.parent / "build" / "benchmarks"
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 RECIPE = {"task": "bc5cdr", "num_train_epochs": 3, "learning_rate": 5e-4, "eval_strategy": "no"}
+RECIPE |= {"abbreviations": False, "concept_dropout": 0, "consistent_entities": False}  # the vectors alone
 SEEDS = (1, 2, 3)
 
 
@@ -71,7 +72,7 @@ def tagging_f1(source: Path, corpus: Path, embedding: Embedding) -> list[float]:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "vectors.safetensors")
         save_file({"vectors": embedding.vectors}, file, metadata={"ids": json.dumps(embedding.ids)})
-        knowledge = build_knowledge(source, vectors=file, rescale=False, output_dir=Path(scratch, "kb"))
+        knowledge = build_knowledge(source, vectors=file, rescale=False, variants=False, output_dir=Path(scratch, "kb"))
         options = {**RECIPE, "knowledge": str(knowledge), "data": str(corpus)}
         return [100 * finetune(TINY_BERT, **options, seed=s, output_dir=f"{scratch}/{s}")["test_f1"] for s in SEEDS]
 

@@ -1,4 +1,4 @@
-"""Does a graft train as steadily as plain BERT? The mean loss of each 20 steps of BC5CDR, at the default settings."""
+"""Does a graft train as steadily as plain BERT? The mean loss of each 20 steps of BC5CDR, at the paper's rate."""
 
 import argparse
 import json
@@ -25,6 +25,9 @@ for architecture in options.architectures:
             task="ner",
             train_file=corpus["train"],
             validation_file=corpus["validation"].select(range(50)),
+            learning_rate=3e-5,
+            abbreviations=False,
+            concept_dropout=0,
             max_steps=200,
             logging_steps=20,
             output_dir=folder,
