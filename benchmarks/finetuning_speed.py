@@ -40,7 +40,8 @@ train, validation = (load_task("bc5cdr", options.data)[split].to_list() for spli
 
 def ours(folder):
     data = {"task": "bc5cdr", "data": options.data, "pack_sentences": False, "do_predict": False}
-    data |= {"abbreviations": False, "concept_dropout": 0, "consistent_entities": False}  # the peer has none of these
+    # The peer has none of these.
+    data |= {"abbreviations": False, "concept_dropout": 0, "unlinked_bonus": 0, "consistent_entities": False}
     scores = finetune(options.model_name_or_path, knowledge=options.knowledge, **data, **SETTINGS, output_dir=folder)
     return json.loads((folder / "trainer_state.json").read_text())["log_history"][-1]["train_runtime"], scores[
         "eval_f1"

@@ -31,7 +31,8 @@ HERE = Path(__file__).resolve().parent
 KEPT = HERE.parent / "build" / "benchmarks"
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 RECIPE = {"task": "bc5cdr", "num_train_epochs": 3, "learning_rate": 5e-4, "eval_strategy": "no"}
-RECIPE |= {"abbreviations": False, "concept_dropout": 0, "consistent_entities": False}  # the vectors alone
+# The vectors alone.
+RECIPE |= {"abbreviations": False, "concept_dropout": 0, "unlinked_bonus": 0, "consistent_entities": False}
 SEEDS = (1, 2, 3)
 
 

@@ -42,12 +42,11 @@ class ConceptTokenizer(BertTokenizer):
                 "If it was published without its knowledge base, run `graftbert knowledge attach MODEL KB "
                 "--output_dir OUT`. Otherwise, copy the whole checkpoint again."
             )
-        self.abbreviations = abbreviations
         super().__init__(vocab, knowledge_fingerprint=knowledge_fingerprint, abbreviations=abbreviations, **kwargs)
-        self._attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint)
+        self._attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint, abbreviations)
 
-    def _attach(self, lexicon: Lexicon | None, fingerprint: str | None) -> None:
-        self.lexicon, self.knowledge_fingerprint = lexicon, fingerprint
+    def _attach(self, lexicon: Lexicon | None, fingerprint: str | None, abbreviations: bool) -> None:
+        self.lexicon, self.knowledge_fingerprint, self.abbreviations = lexicon, fingerprint, abbreviations
         concepts = [] if lexicon is None else ["concept_ids"]
         self.model_input_names = [*BertTokenizer.model_input_names, *self._own_inputs, *concepts]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import fmean
 from typing import Any
 
-from .abbreviations import find_uses
+from .brackets import balanced_parts
 from .windows import Document
 
 Entity = dict[str, Any]
@@ -17,14 +17,16 @@ def entity_at(document: Document, words: range, label: str, score: float) -> Ent
 
 
 def made_consistent(document: Document, entities: list[Entity]) -> list[Entity]:
-    """`entities` after two rules. An entity that a rule adds has the score of those that it follows.
+    """`entities` after three rules. An entity that a rule adds has the score of those that it comes from.
 
-    1. A phrase that is an entity of one type in at least half of its places is one in the others too.
-    2. A short form that the text defines is an entity if its long form ends as one, and none if that holds none.
+    1. An entity's brackets pair up.
+    2. A phrase that is an entity of one type in at least half of its places is one in the others too.
+    3. A short form that the text defines is an entity if its long form ends as one, and none if that holds none.
 
-    Neither rule changes an entity's type, which may depend on the context, or cuts into a longer entity.
+    No rule changes an entity's type, which may depend on the context. The last two never cut into a longer entity.
     """
     tagging = _Tagging(document, entities)
+    _pair_brackets(tagging)
     _repeat_phrases(tagging)
     _follow_long_forms(tagging)
     return [entity for words, entity in sorted(tagging.entities.items(), key=lambda item: item[0].start)]
@@ -56,9 +58,17 @@ class _Tagging:
             self.owners.update(dict.fromkeys(words, words))
 
 
+def _pair_brackets(tagging: _Tagging) -> None:
+    for words, entity in list(tagging.entities.items()):
+        if (parts := balanced_parts(tagging.document, words, tagging.owners)) != [words]:
+            tagging.clear(words)
+            for part in parts:
+                tagging.add(part, entity["entity_group"], entity["score"])
+
+
 def _repeat_phrases(tagging: _Tagging) -> None:
     document = tagging.document
-    spelt = tuple(document.text[start:end].lower() for start, end in zip(document.starts, document.ends, strict=True))
+    spelt = tuple(document.word(index).lower() for index in range(len(document.starts)))
     places: dict[tuple[str, ...], list[range]] = {
         spelt[words.start : words.stop]: [] for words in tagging.entities if len(words) <= LONGEST_PHRASE
     }
@@ -81,7 +91,7 @@ def _repeat_phrases(tagging: _Tagging) -> None:
 
 def _follow_long_forms(tagging: _Tagging) -> None:
     document = tagging.document
-    for start, end, definition in find_uses(document.text):
+    for start, end, definition in document.short_forms:
         short, long = document.words_in(start, end), document.words_in(definition.start, definition.end)
         if not short or not long or not tagging.is_open(short):
             continue

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from .abbreviations import find_uses
 from .batches import run_in_batches, similar_lengths
+from .concept_tokenizer import concepts_of
 from .consistency import Entity, entity_at, made_consistent
 from .crf import continuation
-from .windows import Window
+from .windows import Document, Window
 
 
 def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: int) -> list[list[Entity]]:
@@ -22,6 +22,8 @@ def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: 
     inputs = [window.inputs for own in windows for window in own]
     rows = iter(run_in_batches(lambda **batch: model._emissions(model.base_model(**batch)), inputs, model, batch_size))
     emissions = [_merge(own, list(islice(rows, len(own)))) for own in windows]
+    if model.config.unlinked_bonus:
+        emissions = list(map(model._favour_unlinked, emissions, map(_linked_words, documents)))
 
     entities: list[list[Entity]] = [[] for _ in texts]
     for indices in similar_lengths([len(words) for words in emissions], 256):
@@ -29,7 +31,7 @@ def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: 
             entities[indices[row]].append(entity_at(documents[indices[row]], words, label, score))
     if model.config.consistent_entities:
         entities = list(map(made_consistent, documents, entities))
-    _add_concepts(tokenizer, texts, entities)
+    _add_concepts(tokenizer, documents, entities)
     return entities
 
 
@@ -43,6 +45,11 @@ def _merge(windows: list[Window], emissions: list[Tensor]) -> Tensor:
         total[words.start : words.stop] += depth * scores[first_pieces]
         weight[words.start : words.stop] += depth
     return total / weight
+
+
+def _linked_words(document: Document) -> Tensor:
+    first_pieces = document.piece_spans[document.pieces_before[:-1]]
+    return torch.from_numpy(concepts_of(first_pieces, document.mentions) != 0)
 
 
 def _decode(model: Any, emissions: list[Tensor]) -> Iterator[tuple[int, range, str, float]]:
@@ -67,12 +74,12 @@ def _decode(model: Any, emissions: list[Tensor]) -> Iterator[tuple[int, range, s
             yield row, range(first, last + 1), label[2:] if label.startswith(("B-", "I-")) else label, score
 
 
-def _add_concepts(tokenizer: Any, texts: Sequence[str], entities: list[list[Entity]]) -> None:
+def _add_concepts(tokenizer: Any, documents: list[Document], entities: list[list[Entity]]) -> None:
     """An entity is linked by itself: in `drug-induced hypotension`, the document's mention is `induced hypotension`."""
     named: list[tuple[Entity, str]] = []
-    for text, own in zip(texts, entities, strict=True):
-        uses = find_uses(text) if own and tokenizer.abbreviations else ()
-        long_forms = {(start, end): text[long.start : long.end] for start, end, long in uses}
+    for document, own in zip(documents, entities, strict=True):
+        uses = document.short_forms if own and tokenizer.abbreviations else ()
+        long_forms = {(start, end): document.text[long.start : long.end] for start, end, long in uses}
         named += [(entity, long_forms.get((entity["start"], entity["end"])) or entity["word"]) for entity in own]
     names, lexicon = list({name for _, name in named}), tokenizer.lexicon
     concepts = {

@@ -75,7 +75,12 @@ class GraftedForTokenClassification(GraftedPreTrainedModel):
         if labels is not None:
             count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
             loss = self.crf(words, lengths, labels.masked_fill(~starts, IGNORED).gather(1, first_pieces)).sum() / count
-        logits = emissions if self.training else self._spread(self.crf.max_marginals(words, lengths), starts, is_text)
+        if self.training:
+            return TaggerOutput(loss, emissions, encoded.hidden_states, encoded.attentions, emissions)
+
+        if self.config.unlinked_bonus and concept_ids is not None:
+            words = self._favour_unlinked(words, (starts & (concept_ids != 0)).gather(1, first_pieces))
+        logits = self._spread(self.crf.max_marginals(words, lengths), starts, is_text)
         return TaggerOutput(loss, logits, encoded.hidden_states, encoded.attentions, emissions)
 
     def predict(
@@ -90,6 +95,17 @@ class GraftedForTokenClassification(GraftedPreTrainedModel):
         if encoded.knowledge is not None:
             features = self.base_model._side_by_side(features, encoded.knowledge)
         return self.classifier(self.dropout(features))
+
+    def _favour_unlinked(self, words: Tensor, is_linked: Tensor) -> Tensor:
+        """Add `unlinked_bonus` to the entity tags in [..., words, tags], away from the links in [..., words].
+
+        A model learns that a word with no link is seldom an entity, and so misses more of what the ontology lacks. The
+        neighbours of a link get nothing, or linked entities would grow into them.
+        """
+        padded = nn.functional.pad(is_linked, (1, 1))
+        is_far = ~(padded[..., :-2] | is_linked | padded[..., 2:])
+        bonus = words.new_tensor([self.config.unlinked_bonus * (tag != "O") for tag in self.tags])
+        return words + is_far[..., None] * bonus
 
     def _spread(self, words: Tensor, starts: Tensor, is_text: Tensor) -> Tensor:
         """Word scores [batch, words, tags] to token scores [batch, tokens, tags]. Later pieces continue the tag."""

@@ -11,6 +11,7 @@ import numpy as np
 import regex
 from tokenizers import Encoding
 
+from .abbreviations import Use, find_uses
 from .linker import Mention
 from .sentences import split_sentences
 
@@ -54,6 +55,13 @@ class Document:
         firsts = sorted({bisect_left(self.starts, start) for start, _ in split_sentences(self.text)})
         stops = [*firsts[1:], len(self.starts)]
         return [range(first, stop) for first, stop in zip(firsts, stops, strict=False) if first < stop]
+
+    @cached_property
+    def short_forms(self) -> list[Use]:
+        return find_uses(self.text)
+
+    def word(self, index: int) -> str:
+        return self.text[self.starts[index] : self.ends[index]]
 
     def sentence_of(self, word: int) -> range:
         return self.sentences[bisect_right(self.sentences, word, key=lambda sentence: sentence.start) - 1]

@@ -70,7 +70,7 @@ def retyped(tokenizer: Any, tokenizer_class: type) -> Any:
     """The same vocabulary and settings for another family, whose class adds no state."""
     other = copy.copy(tokenizer)
     other.__class__ = tokenizer_class
-    other._attach(tokenizer.lexicon, tokenizer.knowledge_fingerprint)
+    other._attach(tokenizer.lexicon, tokenizer.knowledge_fingerprint, tokenizer.abbreviations)
     return other
 
 

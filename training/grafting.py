@@ -79,7 +79,7 @@ def load_parts(source: str, head: str) -> Parts:
     """One of our checkpoints, relieved of its task."""
     model, tokenizer = load_grafted(source, head)
     model.config.update({"task_kind": None, "problem_type": None, "num_labels": 2})
-    model.config.update({"concept_dropout": 0.0, "consistent_entities": False})
+    model.config.update({"concept_dropout": 0.0, "unlinked_bonus": 0.0, "consistent_entities": False})
     return Parts(model.config, weights_of(model), tokenizer)
 
 
@@ -130,5 +130,4 @@ def _attach(knowledge: KnowledgeBase, injection: str, parts: Parts) -> None:
     for number, block in enumerate(knowledge.blocks):
         weights[f"concepts.blocks.{number}.vectors"] = torch.from_numpy(block.vectors)
         weights[f"concepts.blocks.{number}.rows"] = torch.from_numpy(block.rows)
-    tokenizer._attach(knowledge.lexicon, knowledge.fingerprint)
-    tokenizer.abbreviations = True
+    tokenizer._attach(knowledge.lexicon, knowledge.fingerprint, abbreviations=True)

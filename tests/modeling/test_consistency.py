@@ -1,6 +1,9 @@
 import re
+from itertools import accumulate, pairwise
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from graftbert.modeling import EnhancedBertTokenizer
 from graftbert.modeling.consistency import made_consistent
@@ -17,6 +20,11 @@ def unmarked(marked):
     return text, entities
 
 
+@pytest.fixture(scope="module")
+def tokenizer(grafted):
+    return EnhancedBertTokenizer.from_pretrained(grafted)
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -28,10 +36,27 @@ def unmarked(marked):
         ("{D|heart failure} (HF). HF, {C|HF drugs}", "{D|heart failure} ({D|HF}). {D|HF}, {C|HF drugs}"),
         ("heart rate ({D|HR}) and {D|HR}", "heart rate (HR) and HR"),
         ("{C|sodium} channel ({D|SC})", None),
+        ("{C|daidzein (a flavone}) is", "{C|daidzein} ({C|a flavone}) is"),
+        ("({C|E)-diene} and {C|vitamin(K})", "{C|(E)-diene} and {C|vitamin(K)}"),
+        ("({C|zinc) and [tin}]", "({C|zinc}) {C|and} [{C|tin}]"),
+        ("{C|zinc (}{C|E)-diene}", "{C|zinc} {C|(E)-diene}"),
+        ("{C|(}", "("),
+        ("{C|poly(ADP [ribose])}", None),
         ("", None),
     ],
 )
-def test_rules(grafted, before, after):
+def test_rules(tokenizer, before, after):
     text, entities = unmarked(before)
-    (document,) = EnhancedBertTokenizer.from_pretrained(grafted)._documents([text])
+    (document,) = tokenizer._documents([text])
     assert made_consistent(document, entities) == unmarked(after or before)[1]
+
+
+@given(st.lists(st.tuples(st.text("ab() ", min_size=1, max_size=6), st.booleans()), max_size=8))
+def test_entities_never_overlap_and_their_brackets_pair_up(tokenizer, stretches):
+    marked = " ".join(f"{{C|{text.strip()}}}" if is_entity and text.strip() else text for text, is_entity in stretches)
+    text, entities = unmarked(marked)
+    found = made_consistent(tokenizer._documents([text])[0], entities)
+    assert all(first["end"] <= second["start"] for first, second in pairwise(found))
+    for entity in found:
+        depths = list(accumulate((letter == "(") - (letter == ")") for letter in entity["word"]))
+        assert min(depths) >= 0 == depths[-1]

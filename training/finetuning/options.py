@@ -1,5 +1,6 @@
 """Fine-tuning's own options, and the papers' settings."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..options import option
 
 SHORTEST_WINDOW = 16
 CONCEPT_DROPOUT = 0.25
+UNLINKED_BONUS = 0.25
 PAPER_EPOCHS = {"biosses": 100, "clinical-sts": 50}
 PRESETS = ("injection-paper", "gcn-paper")
 
@@ -33,6 +35,9 @@ class FinetuneOptions(RateOptions):
     concept_dropout: float | None = option(
         None, f"The share of mentions hidden in training. Default: {CONCEPT_DROPOUT} for an Enhanced tagger, else 0."
     )
+    unlinked_bonus: float | None = option(
+        None, f"Trades precision for recall where nothing is linked. Default: {UNLINKED_BONUS} for an Enhanced tagger."
+    )
     transductive: bool = option(False, "Put the validation and test text, never its labels, in the vocabulary graph.")
     head_learning_rate: float = option(1e-3, "For the classifier and the CRF.")
     concept_learning_rate: float = option(1e-3, "For the concept vectors. 0 freezes them.")
@@ -44,6 +49,8 @@ class FinetuneOptions(RateOptions):
             raise InputError(f"--relation_arguments is mark or mask, not {self.relation_arguments!r}.")
         if not 0 <= (self.concept_dropout or 0) < 1:
             raise InputError(f"--concept_dropout must be from 0 to below 1, not {self.concept_dropout}.")
+        if not math.isfinite(self.unlinked_bonus or 0):
+            raise InputError(f"--unlinked_bonus must be a number, not {self.unlinked_bonus}.")
         if self.max_seq_length is not None and self.max_seq_length < SHORTEST_WINDOW:
             raise InputError(f"--max_seq_length must be at least {SHORTEST_WINDOW}, not {self.max_seq_length}.")
 
@@ -57,6 +64,7 @@ def preset_options(preset: str | None, plan: GraftPlan, task: str | None) -> dic
             "abbreviations": False,
             "consistent_entities": False,
             "concept_dropout": 0.0,
+            "unlinked_bonus": 0.0,
             "num_train_epochs": PAPER_EPOCHS.get(task or "", 15),
             "injection_learning_rate": 1e-3,
             "learning_rate": 3e-5 if plan.architecture.is_transformer else 1e-3,

@@ -12,7 +12,7 @@ from graftbert.data_scripts.records import Record, TaskData
 from graftbert.modeling.shipping import BASE_FILE
 from graftbert.pipelines import BY_KIND
 
-from ..architectures import STATIC
+from ..architectures import STATIC, Architecture
 from ..base_bert import Parts
 from ..graft_plan import GraftPlan
 from ..grafting import assemble, instantiate
@@ -21,7 +21,7 @@ from ..results import log_notes
 from ..tasks import TASK_KINDS, Task
 from ..tasks.base import Example
 from .examples import ids_in, make_examples
-from .options import CONCEPT_DROPOUT, FinetuneOptions
+from .options import CONCEPT_DROPOUT, UNLINKED_BONUS, FinetuneOptions
 
 _DEFAULTS = {"pack_sentences": True, "relation_arguments": "mark", "ascii_only": False, "use_crf": True}
 
@@ -59,7 +59,7 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
         config.vocabulary_graph["transductive"] = True
 
     config.update({**head, "use_crf": chosen.pop("use_crf"), "consistent_entities": bool(options.consistent_entities)})
-    config.concept_dropout = _concept_dropout(plan, data.kind, options.concept_dropout)
+    config.update(_for_unlinked_entities(plan.architecture, data.kind, options))
     for name, value in chosen.items():
         setattr(tokenizer, name, value)
     for name in [name for name in weights if name.startswith(("classifier.", "crf.")) and not keeps_head]:
@@ -67,11 +67,19 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
     return parts
 
 
-def _concept_dropout(plan: GraftPlan, kind: str, given: float | None) -> float:
-    if given and not plan.architecture.is_transformer:
-        raise InputError(f"--concept_dropout is for transformers, and {plan.architecture.name} is none. Leave it out.")
-    is_enhanced_tagger = kind == "ner" and plan.architecture.injection == "layers"
-    return CONCEPT_DROPOUT * is_enhanced_tagger if given is None else float(given)
+def _for_unlinked_entities(architecture: Architecture, kind: str, options: FinetuneOptions) -> dict[str, float]:
+    """The two settings that keep a tagger's recall on what the ontology lacks."""
+    has_links, name = architecture.injection != "none", architecture.name
+    if options.concept_dropout and not (has_links and architecture.is_transformer):
+        raise InputError(f"--concept_dropout is for a transformer with a knowledge base, not {name}. Leave it out.")
+    if options.unlinked_bonus and not (has_links and kind == "ner"):
+        raise InputError(f"--unlinked_bonus is for entities and a knowledge base, not {name} on {kind}. Leave it out.")
+    is_enhanced_tagger = kind == "ner" and architecture.injection == "layers"
+    defaults = {"concept_dropout": CONCEPT_DROPOUT, "unlinked_bonus": UNLINKED_BONUS}
+    return {
+        setting: default * is_enhanced_tagger if (given := getattr(options, setting)) is None else float(given)
+        for setting, default in defaults.items()
+    }
 
 
 def new_task(parts: Parts, train: Sequence[Record]) -> Task:

@@ -96,7 +96,8 @@ def _settings(arguments: TrainingArguments, options: FinetuneOptions, task: Task
     if arguments.max_steps > 0:
         del settings["num_train_epochs"]
         settings["max_steps"] = arguments.max_steps
-    linking = (task.tokenizer, "abbreviations"), (task.model.config, "concept_dropout")
+    config = task.model.config
+    linking = (task.tokenizer, "abbreviations"), (config, "concept_dropout"), (config, "unlinked_bonus")
     return {
         **settings,
         "processes": arguments.world_size,

@@ -33,6 +33,7 @@ PHASES: dict[str, dict[str, Any]] = {
     },
 }
 BOTH_PHASES = "paper"
+FIRST_PHASE_FOLDER = "phase-1"
 _RANGES = {
     "max_seq_length": (SHORTEST_PAIR, math.inf),
     "mlm_probability": (0.001, 0.9),

@@ -28,7 +28,7 @@ from ..provenance import note_training
 from ..publishing import HubOptions, HubUpload
 from ..vocabulary.options import GraphOptions
 from .arguments import fit_to_corpus, pretraining_arguments, update_size
-from .options import BOTH_PHASES, PHASES, PretrainOptions, with_phase
+from .options import BOTH_PHASES, FIRST_PHASE_FOLDER, PHASES, PretrainOptions, with_phase
 from .pairs import Pairs, hold_out
 from .passages import cache_name, prepare_passages
 from .trainer import Pretrainer
@@ -68,7 +68,7 @@ def pretrain(model_name_or_path: Source | None = None, **options: Any) -> Scores
 
 def _run_both_phases(options: dict[str, Any], folder: Path) -> Scores:
     """The first phase's model stays in a folder of its own, inside the second's."""
-    (first, second), between = PHASES, folder / "phase-1"
+    (first, second), between = PHASES, folder / FIRST_PHASE_FOLDER
     resume = options.pop("resume_from_checkpoint", None)
     if str(resume).lower() not in ("none", "false", "true"):
         raise InputError(f"With --preset {BOTH_PHASES}, give --resume_from_checkpoint alone: it finds the phase.")

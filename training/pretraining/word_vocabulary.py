@@ -40,8 +40,7 @@ def with_words_of(corpus: Corpus, parts: Parts, options: PretrainOptions) -> Par
 
     settings = ("do_lower_case", "strip_accents", "tokenize_chinese_chars", "model_max_length", "ascii_only")
     tokenizer = type(old)._from_words(words, **{name: getattr(old, name) for name in settings})
-    tokenizer._attach(old.lexicon, old.knowledge_fingerprint)
-    tokenizer.abbreviations = old.abbreviations
+    tokenizer._attach(old.lexicon, old.knowledge_fingerprint, old.abbreviations)
     config.update(word_settings(tokenizer))
     note_words(config, corpus.sources)
     known = old.get_vocab() if WEIGHT in weights else {}

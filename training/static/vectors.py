@@ -62,8 +62,7 @@ def with_words_of(texts: Iterable[str], parts: Parts) -> Parts:
     config, weights, old = parts
     found = (word for text in texts for word in old._words(text))
     tokenizer = word_tokenizer(chain(old.convert_ids_to_tokens(range(len(old))), found), cased=not old.do_lower_case)
-    tokenizer._attach(old.lexicon, old.knowledge_fingerprint)
-    tokenizer.abbreviations = old.abbreviations
+    tokenizer._attach(old.lexicon, old.knowledge_fingerprint, old.abbreviations)
     if len(tokenizer) == len(SPECIAL_TOKENS):
         raise InputError("Random vectors need a text to take their words from. Give --corpus.")
 

@@ -43,6 +43,7 @@ class Cell:
     def of(self, metric: str) -> list[float]:
         return [result["scores"][f"test_{metric}"] for result in self.results]
 
+    @cached_property
     def predictions(self) -> list[list[Record]]:
         return [read_lines(job.folder / PREDICTIONS_FILE) for job in self.runs.values()]
 
@@ -52,9 +53,7 @@ class Cell:
         if len(self.runs) < ensembles.FEWEST_SEEDS:
             return None
         gold, score = read_lines(self.gold_file), TASK_KINDS[self.kind].score
-        return fmean(
-            score(gold, votes)[self.metric] for votes in ensembles.leave_one_out(self.predictions(), self.kind)
-        )
+        return fmean(score(gold, votes)[self.metric] for votes in ensembles.leave_one_out(self.predictions, self.kind))
 
     @property
     def injection(self) -> dict[str, list[float]]:
@@ -76,7 +75,7 @@ class Comparison:
         judged = verdict(variant.scores, baseline.scores)
         if baseline.gold_file != variant.gold_file:  # as when a model has a test file of its own
             return cls(baseline, variant, judged, [], [])
-        gold, sides = read_lines(variant.gold_file), (baseline.predictions(), variant.predictions())
+        gold, sides = read_lines(variant.gold_file), (baseline.predictions, variant.predictions)
         by_coverage = buckets(gold, coverage, *sides) if (coverage := variant.results[0]["coverage"]) else []
         return cls(baseline, variant, judged, by_coverage, examples(variant.kind, gold, *sides))
 

@@ -25,7 +25,7 @@ def quick_study(options: dict[str, Any]) -> Study:
         current.family if variant.has_vocabulary_graph else variant.family, with_graph=False
     )
 
-    of_graph = {"knowledge", "abbreviations", *GraphOptions.__dataclass_fields__}
+    of_graph = {"knowledge", "abbreviations", "concept_dropout", "unlinked_bonus", *GraphOptions.__dataclass_fields__}
     of_graph |= {"corpus", "transductive"} if variant.has_vocabulary_graph else set()
     models = {
         baseline.name: Section({"architecture": baseline.name}),

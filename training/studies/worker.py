@@ -71,10 +71,11 @@ def _attempt(request: dict[str, Any]) -> str:
 
 def _work(request: dict[str, Any], folder: Path) -> None:
     from ..loop.resuming import checkpoints_in, is_whole
+    from ..pretraining.options import FIRST_PHASE_FOLDER
     from .measures import hardware, keep_run
 
     command, options, output, start = request["command"], request["options"], folder / OUTPUT, time.monotonic()
-    phase = output / "phase-1"  # of pretraining in two
+    phase = output / FIRST_PHASE_FOLDER
     has_progress = (phase / "config.json").exists() or any(
         map(is_whole, checkpoints_in(output) + checkpoints_in(phase))
     )

@@ -79,7 +79,8 @@ def test_only_the_same_settings_and_data_reuse_a_run(study, options, tmp_path):
     moved = Path(shutil.copy(options["train_file"], tmp_path))
     assert states(train_file=moved, learning_rate="0.0001", disable_tqdm=True) == ["done"] * 10
     assert states(seeds=6) == ["done"] * 10 + ["to run"] * 2
-    assert states(abbreviations=False) == ["done", "to run"] * 5
+    for of_the_graph in ({"abbreviations": False}, {"concept_dropout": 0.1}, {"unlinked_bonus": 1}):
+        assert states(**of_the_graph) == ["done", "to run"] * 5
     assert states(max_steps=21) == ["to run"] * 10
     moved.write_text(moved.read_text().replace("Disease", "Ailment"))
     assert states(train_file=moved) == ["to run"] * 10
