@@ -73,7 +73,7 @@ def _completed(group: list[Part]) -> list[Part]:
     if family == "table":
         return group
     if family == "umls":  # one file stands for those beside it
-        beside = filter(None, map(_umls_part_by_name, sorted(path.parent.iterdir())))
+        beside = umls_parts_beside(path)
         group = group + [part for part in beside if all(part.role != given.role for given in group)]
         for table in ("MRCONSO", "MRREL"):
             if all(part.role != table for part in group):
@@ -97,7 +97,7 @@ def _visible_files(folder: Path) -> list[Path]:
 
 
 def _parts_among(files: list[Path]) -> list[Part]:
-    if umls := list(filter(None, map(_umls_part_by_name, files))):  # a release holds hundreds of other files
+    if umls := list(filter(None, map(umls_part_by_name, files))):  # a release holds hundreds of other files
         logger.info("%s holds UMLS, so only its MRCONSO, MRREL and MRSTY are read.", umls[0].path.parent)
         return umls
     parts = []
@@ -115,7 +115,11 @@ def _parts_among(files: list[Path]) -> list[Part]:
     return parts
 
 
-def _umls_part_by_name(path: Path) -> Part | None:
+def umls_parts_beside(file: Path) -> list[Part]:
+    return list(filter(None, map(umls_part_by_name, sorted(file.parent.iterdir()))))
+
+
+def umls_part_by_name(path: Path) -> Part | None:
     """The name counts too, so that a damaged MRREL is reported as damaged and not as missing."""
     match = re.fullmatch(r"(MRCONSO|MRREL|MRSTY)\.RRF(\.A[A-Z])?(\.(GZ|BZ2|XZ))?", path.name.upper())
     return Part("umls", match[1], path) if match else None
@@ -123,7 +127,7 @@ def _umls_part_by_name(path: Path) -> Part | None:
 
 def _recognise(path: Path, *, named: bool) -> Part | None:
     """A file that the user `named` is never passed over: failing all else, the table reader says what it lacks."""
-    if part := _umls_part_by_name(path):
+    if part := umls_part_by_name(path):
         return part
     lines = [line.strip() for line in islice((line for _, line in read_lines(path) if line.strip()), 100)]
     if not lines:

@@ -47,6 +47,8 @@ def checked(command: str, section: Section, own_keys: Collection[str] = ()) -> d
             continue
         if name in refused:
             raise section.error(key, f"a study cannot set `{name}`: {refused[name]}.")
+        if name in options:
+            raise section.error(key, f"`{name}` is given twice, with dashes and with underscores. Keep one.")
         section.require_known(key, name, [*actions, *own_keys], "key")
         try:
             options[name] = None if value is None else _typed(actions[name], value)

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from graftbert.data_scripts.formats.archives import files_below
+from graftbert.data_scripts.ontologies.recognition import umls_part_by_name, umls_parts_beside
+
+from .folder import OWN_NAMES, PREPARED
 
 DEFAULTS_VERSION = 1  # raise it when a default or a preset changes, or old runs would mix with new ones
 LARGEST_READ = 2**30  # a larger file is known by its size and date
@@ -24,7 +27,7 @@ class Digests:
     """Reads each path once. A step's output may not exist yet, and is known by its place, which holds its own key."""
 
     def __init__(self, study_folder: Path) -> None:
-        self.study_folder = study_folder
+        self.study_folder = study_folder.resolve()
         self._known: dict[str, str] = {}
 
     def of_options(self, options: dict[str, Any]) -> str:
@@ -41,15 +44,24 @@ class Digests:
 
     def _read(self, value: str) -> str:
         name, *split = value.split(":")[1:] if value.startswith("datasets:") else [value]
-        path = Path(name).expanduser().absolute()
-        if path.is_relative_to(self.study_folder):
-            return path.relative_to(self.study_folder).as_posix()
+        path = Path(name).expanduser()
+        if (place := path.resolve()).is_relative_to(self.study_folder / PREPARED):
+            return place.relative_to(self.study_folder).as_posix()
         if path.is_dir():
+            # A study may be kept among its data, and what it writes must not change its own keys.
+            written = [own for name in OWN_NAMES if place in (own := self.study_folder / name).parents]
             files = (
-                file for file in files_below(path) if file.is_file() and not file.is_relative_to(self.study_folder)
+                file for file in files_below(place) if file.is_file() and not any(map(file.is_relative_to, written))
             )
-            return digest([split, {file.relative_to(path).as_posix(): _of_file(file) for file in files}])
-        return digest([path.suffixes, _of_file(path)]) if path.is_file() else value
+            return digest([split, {file.relative_to(place).as_posix(): _of_file(file) for file in files}])
+        return digest([path.suffixes, *map(_of_file, [path, *_read_with(path)])]) if path.is_file() else value
+
+
+def _read_with(file: Path) -> list[Path]:
+    """The files that naming this one brings in: a brat document's text, or UMLS's other tables."""
+    if file.suffix == ".ann":
+        return [text for text in [file.with_suffix(".txt")] if text.is_file()]
+    return [part.path for part in umls_parts_beside(file)] if umls_part_by_name(file) else []
 
 
 def _of_file(file: Path) -> Any:

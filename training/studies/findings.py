@@ -16,7 +16,7 @@ from .coverage import Bucket, buckets
 from .examples import Example, examples
 from .folder import GOLD, PREDICTIONS_FILE, Job, read_lines
 from .plan import Plan
-from .significance import Verdict, verdict
+from .significance import OTHER_DATA, Verdict, verdict
 
 
 class Cell:
@@ -72,9 +72,9 @@ class Comparison:
 
     @classmethod
     def of(cls, baseline: Cell, variant: Cell) -> "Comparison":
-        judged = verdict(variant.scores, baseline.scores)
         if baseline.gold_file != variant.gold_file:  # as when a model has a test file of its own
-            return cls(baseline, variant, judged, [], [])
+            return cls(baseline, variant, Verdict(OTHER_DATA, None), [], [])
+        judged = verdict(variant.scores, baseline.scores)
         gold, sides = read_lines(variant.gold_file), (baseline.predictions, variant.predictions)
         by_coverage = buckets(gold, coverage, *sides) if (coverage := variant.results[0]["coverage"]) else []
         return cls(baseline, variant, judged, by_coverage, examples(variant.kind, gold, *sides))

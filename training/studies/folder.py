@@ -20,7 +20,10 @@ from graftbert.data_scripts.records import Record
 
 FORMAT_VERSION = 1
 MARK_FILE, RESULT_FILE, LOG_FILE, ERROR_FILE = "study.json", "result.json", "log.txt", "error.txt"
-PREDICTIONS_FILE, OUTPUT, GOLD = "predictions.jsonl", "output", "gold"
+PREDICTIONS_FILE, OUTPUT, LOCK = "predictions.jsonl", "output", ".lock"
+PREPARED, RUNS, GOLD, TABLES = "prepared", "runs", "gold", "tables"
+PAGE, MARKDOWN = "report.html", "report.md"
+OWN_NAMES = (MARK_FILE, LOCK, PREPARED, RUNS, GOLD, TABLES, PAGE, MARKDOWN)
 
 
 @dataclass(eq=False)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
 from string import Template
@@ -18,7 +19,7 @@ from ..metrics import METRICS_BESIDE
 from ..options import sort_options
 from .commands import KNOWLEDGE, STEPS, checked
 from .digests import PATH_OPTIONS, Digests
-from .folder import OUTPUT, Job
+from .folder import OUTPUT, PREPARED, RUNS, Job
 from .study_file import Section, Study
 
 DATA_OPTIONS = [option.name for option in fields(DataOptions)]
@@ -78,6 +79,16 @@ def _require_different(plan: Plan) -> None:
             raise plan.study.models[variant].error(None, f"{baseline} and {variant} have the same options on {task}.")
 
 
+def _require_unmistakable(name: str, entry: Section) -> None:
+    """A model's name selects its architecture, so a misspelt one would train the default in its place."""
+    if not entry:
+        entry.require_known(name, name, architectures.NAMES, "architecture")
+    nearest = get_close_matches(name.lower().replace("_", "-"), architectures.NAMES, n=1, cutoff=0.9)
+    if nearest and name != nearest[0]:
+        problem = f"{name} is no architecture (did you mean {nearest[0]}?). To keep the name, give it `architecture`."
+        raise entry.error(None, problem)
+
+
 class _Planner:
     def __init__(self, study: Study, folder: Path, inputs: dict[str, Any]) -> None:
         self.study, self.folder, self.inputs = study, folder, inputs
@@ -97,7 +108,7 @@ class _Planner:
         if not options.get("model_name_or_path"):
             raise study.models[model].error(None, f"{model} needs `model_name_or_path`, there or under `options`.")
         options, needs = self._resolved(options)
-        key, home = self.digests.of_options(options), self.folder / "runs" / task / model
+        key, home = self.digests.of_options(options), self.folder / RUNS / task / model
         return {
             seed: Job(
                 f"{task} {model} seed {seed}", "finetune", options | {"seed": seed}, home / f"seed-{seed}-{key}", needs
@@ -120,12 +131,14 @@ class _Planner:
                 raise step.error(None, f"{name} needs `{needed}`.")
             names.append(name)
         self._check("finetune", study.options, (), names)
+        for entry in (entry for entry in (*study.models.values(), *study.overrides) if "task" in entry):
+            # It would run one corpus under the names of all the others.
+            raise entry.error("task", "`task` belongs under `tasks`. To select some, write `tasks:` in an override.")
         for entry in study.tasks.values():
             self._check("finetune", entry, ("seeds", "models", "metric"), names)
         for name, entry in study.models.items():
-            is_misspelt = name.lower().replace("_", "-") in architectures.NAMES
-            if "architecture" not in entry and (is_misspelt or not entry):
-                entry.require_known(name, name, architectures.NAMES, "architecture")
+            if "architecture" not in entry:
+                _require_unmistakable(name, entry)
             self._check("finetune", entry, ("seeds",), names)
         for entry in study.overrides:
             self._check("finetune", entry, ("seeds", "tasks", "models"), names)
@@ -156,9 +169,7 @@ class _Planner:
             command = self.study.steps[name]["command"]
             options, needs = self._resolved(checked(command, self.study.steps[name], ("command",)))
             key = self.digests.of_options(options | {"command": command})
-            self.steps[name] = Job(
-                f"prepare {name}", command, options, self.folder / "prepared" / f"{name}-{key}", needs
-            )
+            self.steps[name] = Job(f"prepare {name}", command, options, self.folder / PREPARED / f"{name}-{key}", needs)
         return self.steps[name]
 
     def _resolved(self, options: dict[str, Any]) -> tuple[dict[str, Any], list[Job]]:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from .findings import Findings
-from .folder import write_whole
+from .folder import MARKDOWN, PAGE, TABLES, write_whole
 from .tables import Marked, Number, Table, label_of, tables
 
 TEMPLATES = Path(__file__).parent / "templates"
-PAGE = "report.html"
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
@@ -20,12 +19,12 @@ def write_report(findings: Findings, folder: Path) -> None:
     every = tables(findings)
     versions, hardware = (" and ".join(findings.distinct(name)) for name in ("graftbert", "hardware"))
     origin = f"Run by GraftBERT {versions} on {hardware}." if findings.cells else "No run has finished."
-    for stale in {*folder.glob("tables/*.csv")} - {folder / "tables" / f"{table.name}.csv" for table in every}:
+    for stale in {*(folder / TABLES).glob("*.csv")} - {folder / TABLES / f"{table.name}.csv" for table in every}:
         stale.unlink(missing_ok=True)
     for table in every:
-        write_whole(folder / "tables" / f"{table.name}.csv", _csv(table))
+        write_whole(folder / TABLES / f"{table.name}.csv", _csv(table))
     sections = [f"# {_escaped(findings.title)}", _escaped(origin), *map(_markdown, every)]
-    write_whole(folder / "report.md", "\n\n".join(sections) + "\n")
+    write_whole(folder / MARKDOWN, "\n\n".join(sections) + "\n")
     write_whole(folder / PAGE, _page(findings, every, origin))
 
 

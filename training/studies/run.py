@@ -14,10 +14,10 @@ from graftbert.data_scripts.options import DataOptions
 from ..checkpoints import Source
 from ..metrics import METRICS_BESIDE
 from .findings import Findings
-from .folder import mark_as_study, require_study_folder
+from .folder import LOCK, PAGE, mark_as_study, require_study_folder
 from .plan import DATA_OPTIONS, Plan, plan_study
 from .quick_study import quick_study
-from .report import PAGE, write_report
+from .report import write_report
 from .scheduler import run_jobs, visible_gpus, worker_environments
 from .study_file import Section, read_study
 
@@ -52,6 +52,8 @@ def compare(
         raise InputError(f"--workers must be above 0, not {workers}.")
     folder = Path(output_dir).expanduser().absolute()
     require_study_folder(folder)
+    if study and options.get("task"):
+        raise InputError("A study file lists its own tasks. Leave out --task; to run fewer, edit the file.")
     given = Section({"seeds": list(seeds) if isinstance(seeds, Sequence) else seeds} | (options if study else {}))
     plan = plan_study(read_study(Path(study)) if study else quick_study(options), folder, inputs or {}, given)
     for name in dict.fromkeys(plan.left_out.values()):
@@ -63,7 +65,7 @@ def compare(
     mark_as_study(folder)
     devices = visible_gpus() if gpus is None else list(map(str, gpus))
     failed = run_jobs(plan.jobs, worker_environments(workers, devices), folder, keep_models)
-    with FileLock(folder / ".lock"):  # of several processes, the last to write has seen every run
+    with FileLock(folder / LOCK):  # of several processes, the last to write has seen every run
         findings = Findings(plan, folder)
         write_report(findings, folder)
     logger.info("The report is %s", Path(output_dir, PAGE))

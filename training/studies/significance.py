@@ -9,6 +9,7 @@ FEWEST_SEEDS = 5
 THRESHOLD = 0.2
 ALPHA = 0.05
 BETTER, WORSE, UNDECIDED, TOO_FEW = "better", "worse", "no clear difference", "too few seeds"
+OTHER_DATA = "different test sets"
 
 _ROUNDS = 1_000
 _Z = 1.645

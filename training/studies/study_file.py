@@ -119,6 +119,9 @@ def _parse(file: Path) -> Section:
 def _value(node: yaml.Node, file: Path, done: dict[yaml.Node, Any]) -> Any:
     """Scalars stay as written, for each option's own type to read: YAML takes `no` for false and `5e-4` for text."""
     if isinstance(node, yaml.ScalarNode):
+        if node.style in ("|", ">") and not node.value:
+            problem = f'YAML reads a bare {node.style} as an empty text. Write "{node.style}", in quotes.'
+            raise InputError.at(file, node.start_mark.line + 1, problem)
         return None if node.tag.endswith(":null") else node.value
     if node not in done:
         is_list = isinstance(node, yaml.SequenceNode)
@@ -158,7 +161,7 @@ def _entries(top: Section, key: str) -> dict[str, Section]:
 def _pairs(top: Section, models: Collection[str]) -> list[tuple[str, str]]:
     """Without `pairs`, the first model is the baseline of all the others."""
     first, *others = models
-    pairs = top.get("pairs", [[first, other] for other in others]) or []
+    pairs = [[first, other] for other in others] if top.get("pairs") is None else top["pairs"]
     if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
         raise top.error("pairs", "`pairs` must be a list of `[baseline, variant]`.")
     for name in (name for pair in pairs for name in pair):

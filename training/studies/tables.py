@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from . import ensembles, significance
 from .findings import Cell, Findings
 
-_SIGNS = {significance.BETTER: "▲", significance.WORSE: "▼", significance.UNDECIDED: "≈", significance.TOO_FEW: "?"}
+_SIGNS = {significance.BETTER: "▲", significance.WORSE: "▼", significance.UNDECIDED: "≈"}
 
 
 class Number(NamedTuple):
@@ -95,7 +95,7 @@ def _pairs(findings: Findings) -> Iterator[dict[str, Any]]:
             if new.published and old.published
             else None,
             "ε": None if epsilon is None else Number(epsilon),
-            "Verdict": f"{_SIGNS[word]} {word}",
+            "Verdict": f"{_SIGNS.get(word, '?')} {word}",
         }
 
 

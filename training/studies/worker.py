@@ -20,7 +20,7 @@ from graftbert.data_scripts.errors import InputError
 
 from ..command_line import run
 from .commands import RESUMABLE, call
-from .folder import ERROR_FILE, LOG_FILE, OUTPUT, RESULT_FILE, write_whole
+from .folder import ERROR_FILE, LOCK, LOG_FILE, OUTPUT, RESULT_FILE, write_whole
 
 DONE, BUSY, FAILED = "done", "busy", "failed"
 
@@ -46,7 +46,7 @@ def _attempt(request: dict[str, Any]) -> str:
     folder = Path(request["folder"])
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
     except Timeout:
         return BUSY
     with lock, (folder / LOG_FILE).open("a") as log:
@@ -70,29 +70,38 @@ def _attempt(request: dict[str, Any]) -> str:
 
 
 def _work(request: dict[str, Any], folder: Path) -> None:
-    from ..loop.resuming import checkpoints_in, is_whole
-    from ..pretraining.options import FIRST_PHASE_FOLDER
     from .measures import hardware, keep_run
 
     command, options, output, start = request["command"], request["options"], folder / OUTPUT, time.monotonic()
-    phase = output / FIRST_PHASE_FOLDER
-    has_progress = (phase / "config.json").exists() or any(
-        map(is_whole, checkpoints_in(output) + checkpoints_in(phase))
-    )
-    resumes = command in RESUMABLE and has_progress
-    if not resumes:
-        shutil.rmtree(output, ignore_errors=True)
-    scores = call(
-        command, options | {"output_dir": str(output)} | ({"resume_from_checkpoint": True} if resumes else {})
-    )
+    if not (command in RESUMABLE and _holds_model(output)):
+        _run_or_resume(command, options, output)
     result = {"command": command, "options": options, "graftbert": version("graftbert"), "hardware": hardware()}
     if command == "finetune":
+        files = (output / f"{split}_results.json" for split in ("eval", "test"))
+        scores = {name: score for file in files for name, score in json.loads(file.read_bytes()).items()}
         if any(isinstance(score, float) and math.isnan(score) for score in scores.values()):
             raise InputError("Training diverged, and its scores are not numbers. Lower `learning_rate`.")
         result |= {"scores": scores, **keep_run(folder, options, Path(request["study_folder"]))}
     write_whole(folder / RESULT_FILE, json.dumps(result | {"seconds": round(time.monotonic() - start)}) + "\n")
     if command == "finetune" and not request["keep_models"]:
         shutil.rmtree(output)
+
+
+def _run_or_resume(command: str, options: dict[str, Any], output: Path) -> None:
+    from ..loop.resuming import checkpoints_in, is_whole
+    from ..pretraining.options import FIRST_PHASE_FOLDER
+
+    phase = output / FIRST_PHASE_FOLDER
+    has_progress = _holds_model(phase) or any(map(is_whole, checkpoints_in(output) + checkpoints_in(phase)))
+    if command in RESUMABLE and has_progress:
+        options = options | {"resume_from_checkpoint": True}
+    else:
+        shutil.rmtree(output, ignore_errors=True)
+    call(command, options | {"output_dir": str(output)})
+
+
+def _holds_model(folder: Path) -> bool:
+    return (folder / "config.json").exists()  # training writes it last
 
 
 if __name__ == "__main__":

@@ -129,6 +129,7 @@ def test_steps_run_once_and_a_failure_loses_nothing_else(cli, bert, tmp_path, mo
         "options": {"model_name_or_path": str(bert), "max_steps": 4, "eval_strategy": "no"},
         "tasks": {"mine": {"task": "similarity", "train_file": "pairs.jsonl", "test_file": "pairs.jsonl"}},
         "models": {"bert": None, "enhanced-bert": {"knowledge": "${kb}"}, "broken": {"knowledge": "${lost}"}},
+        "pairs": None,
         "published": {"bert": {"mine": 81.94}},
     }
     Path("study.json").write_text(json.dumps(study))
@@ -142,6 +143,18 @@ def test_steps_run_once_and_a_failure_loses_nothing_else(cli, bert, tmp_path, mo
     assert {row["Text"][:5] for row in table(folder, "examples")} == {"'=1+1"}
     assert "script" not in Page((folder / "report.html").read_text(encoding="utf-8")).tags
     assert r"\<img src=x\> \| \*" in (folder / "report.md").read_text(encoding="utf-8")
+
+    # As if killed between saving a model and measuring it. The other model moves to a test set of its own.
+    (run,) = folder.glob("runs/mine/bert/*")
+    (run / "result.json").unlink()
+    saved = (run / "output/model.safetensors").stat().st_mtime_ns
+    Path("other.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows[:6]))
+    study["models"] = {"bert": None, "enhanced-bert": {"knowledge": "${kb}", "test_file": "other.jsonl"}}
+    Path("study.json").write_text(json.dumps(study))
+    again = compare("study.json", keep_models=True, output_dir="out")
+    assert (run / "output/model.safetensors").stat().st_mtime_ns == saved
+    assert again["scores"][0] == json.loads(out)["scores"][0]
+    assert [row["Verdict"] for row in table(folder, "pairs")] == ["? different test sets"]
 
 
 def test_workers_share_out_the_gpus():

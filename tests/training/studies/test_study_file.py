@@ -66,12 +66,21 @@ def test_an_input_can_stand_in_for_a_step_and_the_command_line_wins(plan):
         ("  bert:", "  bert:\n  concat_bert: {crf: no}", "line 9: .*did you mean concat-bert"),
         ('{knowledge: "${kb}"}', "{architecture: bert}", "line 9: bert and graph have the same options"),
         ("  bert:", "\tbert:", "line 8: is not valid YAML"),
+        ("  bert:", "  bert:\n  concat-brt: {crf: no}", "line 9: .*did you mean concat-bert"),
+        ("{tasks: [ddi]", "{task: ddi", "line 13: `task` belongs under `tasks`"),
+        ("eval_strategy: no", "label_separator: |", "line 5: .*in quotes"),
+        ("eval_strategy: no", "learning-rate: 1", "line 5: `learning_rate` is given twice"),
         (STUDY, "", "must be a mapping"),
     ],
 )
 def test_a_mistake_is_refused_by_its_line(plan, old, new, message):
     with pytest.raises(InputError, match=message):
         plan(STUDY.replace(old, new))
+
+
+def test_the_command_line_cannot_rename_every_task(plan):
+    with pytest.raises(InputError, match="lists its own tasks"):
+        plan(STUDY, task="ddi")
 
 
 @pytest.mark.parametrize(
@@ -125,12 +134,35 @@ def test_a_digest_follows_linked_folders_and_leaves_out_the_study(tmp_path):
     (tmp_path / "data/linked").symlink_to(tmp_path / "elsewhere")
 
     def keys():
-        values = tmp_path / "data", f"datasets:{tmp_path}/data::test", tmp_path / "data/study/step/file"
+        values = tmp_path / "data", f"datasets:{tmp_path}/data::test", tmp_path / "data/study/prepared/file"
         return [Digests(tmp_path / "data/study").of_options({"corpus": [str(value)]}) for value in values]
 
     before = keys()
-    (tmp_path / "data/study/step").mkdir()
-    (tmp_path / "data/study/step/file").write_text("made")
+    (tmp_path / "data/study/prepared").mkdir()
+    (tmp_path / "data/study/prepared/file").write_text("made")
     assert keys() == before
     (tmp_path / "elsewhere/notes.txt").write_text("new")
     assert [old == new for old, new in zip(before, keys(), strict=True)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("named", "changed"),
+    [
+        ("study/../train.jsonl", "train.jsonl"),
+        ("study/mine.csv", "study/mine.csv"),
+        ("study/notes", "study/notes/a.txt"),
+        ("study", "study/mine.csv"),
+        ("study/runs/kept", "study/runs/kept/config.json"),
+        ("META/MRCONSO.RRF", "META/MRREL.RRF"),
+        ("brat/a.ann", "brat/a.txt"),
+    ],
+)
+def test_a_digest_covers_every_file_that_is_read(tmp_path, named, changed):
+    for folder in ("study/notes", "study/runs/kept", "META", "brat"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / named).touch()
+    keys = set()
+    for content in ("old", "new"):
+        (tmp_path / changed).write_text(content)
+        keys.add(Digests(tmp_path / "study").of_options({"data": str(tmp_path / named)}))
+    assert len(keys) == 2
