@@ -19,8 +19,7 @@ NEXT_STEPS = f"""
 Now the real thing, with MeSH and BC5CDR (both are downloaded):
 
   graftbert knowledge build mesh --output_dir kb
-  graftbert finetune --model_name_or_path {TINY_BERT} --architecture enhanced-bert --knowledge kb \\
-      --task bc5cdr --num_train_epochs 3 --learning_rate 5e-4 --output_dir out
+  graftbert finetune --model_name_or_path {TINY_BERT} --knowledge kb --task bc5cdr --output_dir out
   echo "{SENTENCE}" | graftbert predict out"""
 
 
