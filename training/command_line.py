@@ -42,11 +42,20 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
+def read_settings(path: Path) -> bytes:
+    """Text pasted from a web page has no-break spaces, which look like YAML's layout and are read as part of a name."""
+    content = path.read_bytes()
+    for number, line in enumerate(content.splitlines(), 1):
+        if re.match(rb"[ -]*(?:\w[\w.+-]*: *)?\xc2\xa0", line):
+            raise InputError.at(path, number, "has a no-break space. Type a plain one in its place.")
+    return content
+
+
 def _options_in(path: Path) -> list[str]:
     import yaml
 
+    content = read_settings(path)
     try:
-        content = path.read_bytes()
         settings = json.loads(content) if path.suffix == ".json" else yaml.safe_load(content)
     except (ValueError, yaml.YAMLError) as error:
         raise InputError.at(path, None, f"cannot be parsed: {error}") from error

@@ -95,6 +95,11 @@ def test_a_settings_file_stands_in_for_options_and_later_ones_win(cli, bert, cor
     assert "`learning_rate` | 0.0005" in card and "`max_steps` | 2" in card
 
 
+def test_a_no_break_space_in_a_settings_file_is_named(cli, tmp_path):
+    (tmp_path / "run.yaml").write_text("task: ner\nseed:\xa02\n", encoding="utf-8")
+    assert "line 2: has a no-break space" in cli("finetune", tmp_path / "run.yaml")[2]
+
+
 def test_data_past_the_size_limit_is_refused_unread(cli, tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(2**31 + 1)

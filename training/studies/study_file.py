@@ -11,6 +11,8 @@ import yaml
 
 from graftbert.data_scripts.errors import InputError
 
+from ..command_line import read_settings
+
 PAPERS = Path(__file__).parent / "papers"
 DEFAULT_SEEDS = 5
 MOST_SEEDS = 1_000
@@ -105,7 +107,7 @@ def _parse(file: Path) -> Section:
     if file.stat().st_size > LARGEST_FILE:
         raise InputError.at(file, None, "is larger than 1 MB, so it is not a study file.")
     try:
-        root = yaml.compose(file.read_bytes(), yaml.SafeLoader)
+        root = yaml.compose(read_settings(file), yaml.SafeLoader)
         top = root and _value(root, file, {})
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
