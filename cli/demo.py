@@ -41,7 +41,7 @@ def _run(bert: str, folder: Path) -> None:
 
     plan_graft(GraftOptions(model_name_or_path=bert, architecture="bert"))  # a wrong model is reported before any work
     logger.info("\n[1/4] Building a knowledge base from a small ontology")
-    knowledge = training.build_knowledge([ONTOLOGY], output_dir=folder / "kb", dim=32, num_walks=50, deterministic=True)
+    knowledge = training.build_knowledge([ONTOLOGY], output_dir=folder / "kb", deterministic=True)
     logger.info("\n[2/4] Grafting it onto %s", bert)
     grafted = training.graft(bert, architecture="enhanced-bert", knowledge=knowledge, output_dir=folder / "grafted")
 
@@ -49,8 +49,8 @@ def _run(bert: str, folder: Path) -> None:
     scores = {}
     for name, start in (("bert", bert), ("enhanced-bert", grafted)):
         logger.info("\n[3/4] Fine-tuning %s", name)
-        settings = {"num_train_epochs": 3, "learning_rate": 5e-4, "output_dir": folder / name}
-        scores[name] = training.finetune(start, task="ner", **files, **settings)["test_f1"]
+        results = training.finetune(start, task="ner", **files, num_train_epochs=3, output_dir=folder / name)
+        scores[name] = results["test_f1"]
 
     logger.info("\n[4/4] Reloading enhanced-bert, and predicting\n")
     (prediction,) = Entities(*load_finetuned(folder / "enhanced-bert")).predict([{"text": SENTENCE}], batch_size=1)
