@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := cli data_scripts model_cards modeling pipelines training
 
+# Container images often set this, and then every process that a test starts would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow lint install
 
 demo: install
