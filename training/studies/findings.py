@@ -43,8 +43,9 @@ class Cell:
     def of(self, metric: str) -> list[float]:
         return [result["scores"][f"test_{metric}"] for result in self.results]
 
-    @cached_property
+    @property
     def predictions(self) -> list[list[Record]]:
+        """Read anew each time: those of a whole study would fill the memory."""
         return [read_lines(job.folder / PREDICTIONS_FILE) for job in self.runs.values()]
 
     @cached_property
