@@ -4,7 +4,8 @@ import argparse
 import copy
 
 import torch
-from timing import BASE, in_turn, training_step
+from settings import BASE
+from timing import in_turn, training_step
 from transformers import AutoTokenizer, BertConfig, BertModel
 
 from graftbert.data_scripts import load_task

@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import transformers
-from timing import MINILM
+from settings import MINILM, NO_ADDITIONS
 
 from graftbert.data_scripts import load_task
 from graftbert.modeling import EnhancedBertForTokenClassification, EnhancedBertTokenizer
@@ -40,8 +40,7 @@ train, validation = (load_task("bc5cdr", options.data)[split].to_list() for spli
 
 def ours(folder):
     data = {"task": "bc5cdr", "data": options.data, "pack_sentences": False, "do_predict": False}
-    # The peer has none of these.
-    data |= {"abbreviations": False, "concept_dropout": 0, "unlinked_bonus": 0, "consistent_entities": False}
+    data |= NO_ADDITIONS  # as the peer has none
     scores = finetune(options.model_name_or_path, knowledge=options.knowledge, **data, **SETTINGS, output_dir=folder)
     return json.loads((folder / "trainer_state.json").read_text())["log_history"][-1]["train_runtime"], scores[
         "eval_f1"

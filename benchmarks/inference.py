@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 import torch
-from timing import BASE, in_turn
+from settings import BASE
+from timing import in_turn
 from transformers import AutoModel, AutoTokenizer, BertModel
 
 from graftbert.data_scripts import load_task

@@ -21,6 +21,7 @@ import peers
 from joblib import cpu_count
 from mesh_probe import probe
 from safetensors.numpy import save_file
+from settings import NO_ADDITIONS, TINY
 
 from graftbert.data_scripts.ontologies import Ontology, read_ontologies
 from graftbert.training.knowledge.blocks import Embedding
@@ -29,10 +30,7 @@ from graftbert.training.knowledge.options import BuildOptions
 
 HERE = Path(__file__).resolve().parent
 KEPT = HERE.parent / "build" / "benchmarks"
-TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
-RECIPE = {"task": "bc5cdr", "num_train_epochs": 3, "learning_rate": 5e-4, "eval_strategy": "no"}
-# The vectors alone.
-RECIPE |= {"abbreviations": False, "concept_dropout": 0, "unlinked_bonus": 0, "consistent_entities": False}
+RECIPE = {"task": "bc5cdr", "num_train_epochs": 3, "learning_rate": 5e-4, "eval_strategy": "no", **NO_ADDITIONS}
 SEEDS = (1, 2, 3)
 
 
@@ -75,7 +73,7 @@ def tagging_f1(source: Path, corpus: Path, embedding: Embedding) -> list[float]:
         save_file({"vectors": embedding.vectors}, file, metadata={"ids": json.dumps(embedding.ids)})
         knowledge = build_knowledge(source, vectors=file, rescale=False, variants=False, output_dir=Path(scratch, "kb"))
         options = {**RECIPE, "knowledge": str(knowledge), "data": str(corpus)}
-        return [100 * finetune(TINY_BERT, **options, seed=s, output_dir=f"{scratch}/{s}")["test_f1"] for s in SEEDS]
+        return [100 * finetune(TINY, **options, seed=s, output_dir=f"{scratch}/{s}")["test_f1"] for s in SEEDS]
 
 
 def main(source: Path, fresh: bool, bc5cdr: Path | None) -> None:

@@ -5,11 +5,13 @@ import json
 import tempfile
 from pathlib import Path
 
+from settings import BASE, NO_ADDITIONS
+
 from graftbert.data_scripts import load_task
 from graftbert.training import finetune
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--model_name_or_path", default="google-bert/bert-base-uncased")
+parser.add_argument("--model_name_or_path", default=BASE)
 parser.add_argument("--architectures", nargs="+", default=["bert", "enhanced-bert"])
 parser.add_argument("--knowledge", required=True)
 parser.add_argument("--data")
@@ -26,8 +28,7 @@ for architecture in options.architectures:
             train_file=corpus["train"],
             validation_file=corpus["validation"].select(range(50)),
             learning_rate=3e-5,
-            abbreviations=False,
-            concept_dropout=0,
+            **NO_ADDITIONS,
             max_steps=200,
             logging_steps=20,
             output_dir=folder,

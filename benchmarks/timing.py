@@ -5,10 +5,6 @@ import subprocess
 import time
 from statistics import median
 
-TINY = "google/bert_uncased_L-2_H-128_A-2"
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-BASE = "google-bert/bert-base-uncased"
-
 
 def in_turn(rivals, rounds):
     """Each rival's median seconds, after one round to warm up."""

@@ -18,9 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from settings import TINY
 from umls_scale import TERMS_PER_CONCEPT, invent_term
-
-TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"  # it has BERT-base's vocabulary
 
 
 def write_tokenizers(folder: Path, terms: int) -> tuple[int, str]:
@@ -34,7 +33,7 @@ def write_tokenizers(folder: Path, terms: int) -> tuple[int, str]:
     concepts = [[invent_term(rng) for _ in range(TERMS_PER_CONCEPT)] for _ in range(terms // TERMS_PER_CONCEPT)]
     lexicon = Lexicon.build((f"C{number:07}", synonyms[0], synonyms) for number, synonyms in enumerate(concepts))
     lexicon.save(folder / LEXICON_FILE)
-    plain = BertTokenizer.from_pretrained(TINY_BERT)
+    plain = BertTokenizer.from_pretrained(TINY)  # it has BERT-base's vocabulary
     plain.save_pretrained(folder / "plain")
     EnhancedBertTokenizer(plain.get_vocab(), lexicon_file=folder / LEXICON_FILE).save_pretrained(folder / "linking")
     return lexicon.num_terms, ", and ".join(synonyms[-1] for synonyms in concepts[:30])

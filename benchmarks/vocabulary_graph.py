@@ -6,7 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import TINY, measured, write_copies
+from settings import TINY
+from timing import measured, write_copies
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("corpus")

@@ -1,0 +1,7 @@
+"""What the benchmarks share: their models, and the options that leave only the papers' method."""
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+BASE = "google-bert/bert-base-uncased"
+
+NO_ADDITIONS = {"abbreviations": False, "concept_dropout": 0, "unlinked_bonus": 0, "consistent_entities": False}
