@@ -61,17 +61,33 @@ def link_abbreviations(text: str, mentions: list[Mention]) -> list[Mention]:
     """
     linked: list[Mention] = []
     done = 0
-    for start, end, definition in find_uses(text):
+    uses = find_uses(text)
+    concepts = _concepts_of_long_forms(uses, mentions)
+    for start, end, definition in uses:
         first = bisect_right(mentions, start, lo=done, key=lambda mention: mention.end)
         stop = bisect_left(mentions, end, lo=first, key=lambda mention: mention.start)
         if any(mention.start < start or mention.end > end for mention in mentions[first:stop]):
             continue
         linked += mentions[done:first]
         done = stop
-        head = bisect_left(mentions, definition.end, key=lambda mention: mention.end)
-        if head < len(mentions) and mentions[head].start < definition.end:
-            linked.append(Mention(start, end, mentions[head].concept))
+        if concept := concepts[definition]:
+            linked.append(Mention(start, end, concept))
     return linked + mentions[done:]
+
+
+def _concepts_of_long_forms(uses: list[Use], mentions: list[Mention]) -> dict[Definition, int]:
+    """The concept that ends each long form, or 0. It may be an earlier short form's: `relapsing MS (RMS)`."""
+    use_ending_at = {use.end: use for use in uses}
+    concepts: dict[Definition, int] = {}
+    for definition in sorted({use.definition for use in uses}, key=lambda definition: (definition.end, definition)):
+        place = bisect_left(mentions, definition.end, key=lambda mention: mention.end)
+        head = mentions[place] if place < len(mentions) and mentions[place].start < definition.end else None
+        inner = use_ending_at.get(definition.end)
+        if inner and (head is None or (inner.start <= head.start and head.end <= inner.end)):
+            concepts[definition] = concepts.get(inner.definition, 0)
+        else:
+            concepts[definition] = head.concept if head else 0
+    return concepts
 
 
 def _definition_at(text: str, bracket: re.Match[str]) -> Definition | None:

@@ -56,6 +56,12 @@ def test_a_longer_term_keeps_its_concept():
     assert linked("acute renal failure (ARF) and ARF inhibitors")[-1] == ("ARF inhibitors", "drug")
 
 
+def test_a_long_form_that_ends_in_a_short_form_has_that_ones_concept():
+    found = linked("acute renal failure (ARF), severe ARF (SARF) and late SARF (LSARF)")
+    assert [concept for _, concept in found] == ["kidney"] * 6
+    assert linked("adjusted risk factor (ARF), mean ARF (MARF)") == []
+
+
 def test_a_new_definition_holds_from_there_on():
     found = linked("acute renal failure (ARF), ARF; acute respiratory failure (ARF), ARF")
     assert [concept for _, concept in found] == ["kidney"] * 3 + ["lung"] * 3
