@@ -6,6 +6,7 @@ from typing import Any
 
 from .brackets import balanced_parts
 from .windows import Document
+from .words import needs_its_case
 
 Entity = dict[str, Any]
 LONGEST_PHRASE = 10  # in words
@@ -20,7 +21,8 @@ def made_consistent(document: Document, entities: list[Entity]) -> list[Entity]:
     """`entities` after three rules. An entity that a rule adds has the score of those that it comes from.
 
     1. An entity's brackets pair up.
-    2. A phrase that is an entity of one type in at least half of its places is one in the others too.
+    2. A phrase that is an entity of one type, and of no other, in at least half of its places is one in the others
+       too. Case counts only in short symbols: `NO` is not `no`.
     3. A short form that the text defines is an entity if its long form ends as one, and none if that holds none.
 
     No rule changes an entity's type, which may depend on the context. The last two never cut into a longer entity.
@@ -68,7 +70,8 @@ def _pair_brackets(tagging: _Tagging) -> None:
 
 def _repeat_phrases(tagging: _Tagging) -> None:
     document = tagging.document
-    spelt = tuple(document.word(index).lower() for index in range(len(document.starts)))
+    written = map(document.word, range(len(document.starts)))
+    spelt = tuple(word if needs_its_case(word) else word.lower() for word in written)
     places: dict[tuple[str, ...], list[range]] = {
         spelt[words.start : words.stop]: [] for words in tagging.entities if len(words) <= LONGEST_PHRASE
     }

@@ -29,6 +29,9 @@ def tokenizer(grafted):
     ("before", "after"),
     [
         ("{D|Gout} and gout, not gouty", "{D|Gout} and {D|gout}, not gouty"),
+        ("{C|NO} had no effect. No {C|NO}, NO", "{C|NO} had no effect. No {C|NO}, {C|NO}"),
+        ("{D|ALL} in all", None),
+        ("{C|lead} and LEAD", None),
         ("{D|gout}, gout and gout", None),  # a minority
         ("{D|gout}, {N|gout} and gout", None),  # the type depends on the context
         ("{D|gout} and {D|acute gout}", None),
