@@ -1,9 +1,11 @@
 """A word-piece tokenizer that also links concepts."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from tokenizers import Encoding
@@ -16,6 +18,14 @@ from .versions import OLDEST_TRANSFORMERS  # noqa: F401
 
 Text = str | Sequence[str]  # a string, or its words
 Spans = Sequence[tuple[int, int, str | int]]
+
+
+class Side(NamedTuple):
+    """One of an example's two texts. It is worked out once, however many windows it overflows into."""
+
+    text: str
+    word_starts: list[int] | None  # if it was given as words
+    mentions: list[Mention]
 
 
 class ConceptTokenizer(BertTokenizer):
@@ -74,7 +84,7 @@ class ConceptTokenizer(BertTokenizer):
     ) -> BatchEncoding:
         """`concept_spans` replaces the linker for `text`: `(start, end, id)` triples, or a list of them for a batch."""
         encoded = super()._encode_plus(text, text_pair, **kwargs)
-        if kwargs.get("is_split_into_words"):
+        if is_split := bool(kwargs.get("is_split_into_words")):
             is_batch = bool(text) and not isinstance(text[0], str)
         else:
             is_batch = not isinstance(text, str)
@@ -87,19 +97,22 @@ class ConceptTokenizer(BertTokenizer):
             examples, given = [(text, text_pair) if text_pair else text], [[concept_spans], [concept_spans_pair]]
 
         features: dict[str, list[Any]] = {}
-        sides = [_sides(example, bool(kwargs.get("is_split_into_words"))) for example in examples]
         # Each text is linked whole, so a mention that truncation or a window cuts keeps its concept.
         wanted = [
-            [(joined(side), spans[index]) for side, spans in zip(texts, given, strict=False)]
-            for index, texts in enumerate(sides)
+            [(*_joined(text), spans[index]) for text, spans in zip(_texts(example, is_split), given, strict=False)]
+            for index, example in enumerate(examples)
         ]
-        linked = iter(self._link_all([text for own in wanted for text, spans in own if spans is None]))
-        mentions = [
-            [next(linked) if spans is None else self._given(text, spans) for text, spans in own] for own in wanted
+        linked = iter(self._link_all([text for own in wanted for text, _, spans in own if spans is None]))
+        sides = [
+            [
+                Side(text, words, next(linked) if spans is None else self._given(text, spans))
+                for text, words, spans in own
+            ]
+            for own in wanted
         ]
         owners = encoded.get("overflow_to_sample_mapping", range(len(examples)))
         for encoding, owner in zip(encoded.encodings, owners, strict=True):
-            for name, values in self._token_features(encoding, sides[owner], mentions[owner]).items():
+            for name, values in self._token_features(encoding, sides[owner]).items():
                 features.setdefault(name, []).append(values)
 
         is_flat = not is_batch and not kwargs.get("return_overflowing_tokens")
@@ -108,15 +121,17 @@ class ConceptTokenizer(BertTokenizer):
             encoded.update({name: values if name == "length" else [values] for name, values in encoded.items()})
         return encoded.convert_to_tensors(return_tensors)
 
-    def _token_features(self, encoding: Encoding, sides: list[Text], mentions: list[list[Mention]]) -> dict[str, Any]:
+    def _token_features(self, encoding: Encoding, sides: list[Side]) -> dict[str, Any]:
         """The inputs that this family adds to BERT's, each a list with one value a token."""
         if self.lexicon is None:
             return {}
         spans = np.array(token_spans(encoding, sides), int).reshape(-1, 4)
         concept_ids = np.zeros(len(encoding), int)
-        for side, own in enumerate(mentions):
-            tokens = spans[spans[:, 1] == side]
-            concept_ids[tokens[:, 0]] = concepts_of(tokens[:, 2:], own)
+        for number, side in enumerate(sides):
+            if len(tokens := spans[spans[:, 1] == number]):
+                first = bisect_right(side.mentions, tokens[0, 2], key=lambda mention: mention.end)
+                stop = bisect_left(side.mentions, tokens[-1, 3], key=lambda mention: mention.start)
+                concept_ids[tokens[:, 0]] = concepts_of(tokens[:, 2:], side.mentions[first:stop])
         return {"concept_ids": concept_ids.tolist()}
 
     def _given(self, text: str, spans: Spans) -> list[Mention]:
@@ -166,26 +181,24 @@ def concepts_of(spans: np.ndarray, mentions: Sequence[Mention]) -> np.ndarray:
     return concepts[nearest] * (starts[nearest] < spans[:, 1])
 
 
-def joined(text: Text) -> str:
-    return text if isinstance(text, str) else " ".join(text)
-
-
-def token_spans(encoding: Encoding, sides: list[Text]) -> list[tuple[int, int, int, int]]:
-    """`(token, side, start, end)` for each token of the text, with offsets into `joined(sides[side])`."""
-    word_starts = [[0] for _ in sides]
-    for starts, text in zip(word_starts, sides, strict=True):
-        for length in () if isinstance(text, str) else map(len, text):
-            starts.append(starts[-1] + length + 1)
+def token_spans(encoding: Encoding, sides: list[Side]) -> list[tuple[int, int, int, int]]:
+    """`(token, side, start, end)` for each token of the text, with offsets into `sides[side].text`."""
     spans = []
     columns = encoding.sequence_ids, encoding.word_ids, encoding.offsets
     for token, (side, word, (start, end)) in enumerate(zip(*columns, strict=True)):
         if side is not None and word is not None:
-            shift = 0 if isinstance(sides[side], str) else word_starts[side][word]
+            shift = starts[word] if (starts := sides[side].word_starts) else 0
             spans.append((token, side, start + shift, end + shift))
     return spans
 
 
-def _sides(example: Any, is_split_into_words: bool) -> list[Text]:
+def _joined(text: Text) -> tuple[str, list[int] | None]:
+    if isinstance(text, str):
+        return text, None
+    return " ".join(text), list(accumulate((len(word) + 1 for word in text), initial=0))
+
+
+def _texts(example: Any, is_split_into_words: bool) -> list[Text]:
     """An example's one or two texts."""
     if is_split_into_words:
         return list(example) if example and not isinstance(example[0], str) else [example]

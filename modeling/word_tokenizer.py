@@ -7,9 +7,8 @@ import numpy as np
 from tokenizers import Encoding
 
 from .characters import CLS, MASK, PADDING_WORD, SEP, WORD_LENGTH, framed, spell
-from .concept_tokenizer import Text, joined, token_spans
+from .concept_tokenizer import Side, token_spans
 from .document_tokenizer import DocumentTokenizer
-from .linker import Mention
 from .windows import Document
 
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
@@ -28,19 +27,19 @@ class WordTokenizer(DocumentTokenizer):
         vocabulary = dict.fromkeys([*SPECIAL_TOKENS, *(word for word in words if not word.startswith("##"))])
         return cls(vocab={word: index for index, word in enumerate(vocabulary)}, **settings)
 
-    def _token_features(self, encoding: Encoding, sides: list[Text], mentions: list[list[Mention]]) -> dict[str, Any]:
+    def _token_features(self, encoding: Encoding, sides: list[Side]) -> dict[str, Any]:
         specials = {
             self.pad_token: PADDING_WORD,
             self.cls_token: framed(CLS),
             self.sep_token: framed(SEP),
             self.mask_token: framed(MASK),
         }
-        texts, tokens, unknown = [joined(side) for side in sides], encoding.tokens, self.unk_token
+        tokens, unknown = encoding.tokens, self.unk_token
         for token, side, start, end in token_spans(encoding, sides):
             if tokens[token] == unknown:
-                tokens[token] = self.backend_tokenizer.normalizer.normalize_str(texts[side][start:end]).strip()
+                tokens[token] = self.backend_tokenizer.normalizer.normalize_str(sides[side].text[start:end]).strip()
         character_ids = [list(specials.get(token) or spell(token)) for token in tokens]
-        return {**super()._token_features(encoding, sides, mentions), "character_ids": character_ids}
+        return {**super()._token_features(encoding, sides), "character_ids": character_ids}
 
     def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
         normalise, unknown = self.backend_tokenizer.normalizer.normalize_str, self.unk_token_id

@@ -70,6 +70,16 @@ def test_a_mention_that_is_cut_keeps_its_concept(tokenizer):
     assert [named(tokenizer, row[1:-1]) for row in windows["concept_ids"]] == [[None], IN_TEXT[1:5], IN_TEXT[4:8]]
 
 
+@pytest.mark.parametrize("is_split", [False, True])
+def test_overflowing_windows_have_the_whole_texts_concepts(tokenizer, is_split):
+    text = (f"{TEXT} and gout. " * 5).split() if is_split else f"{TEXT} and gout. " * 5
+    options = {"is_split_into_words": is_split, "add_special_tokens": False}
+    whole = tokenizer(text, **options)["concept_ids"]
+    for length in range(1, 8):
+        windows = tokenizer(text, **options, truncation=True, max_length=length, return_overflowing_tokens=True)
+        assert [concept for window in windows["concept_ids"] for concept in window] == whole
+
+
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("collator", [DataCollatorWithPadding, DataCollatorForTokenClassification])
 def test_stock_collators_pad_as_the_tokenizer_does(tokenizer, collator, side):
