@@ -48,9 +48,9 @@ class Lexicon:
         entries: Iterable[tuple[str, str, Sequence[str]]],
         *,
         matching: str = "normalized",
-        variants: Callable[[str], Iterable[str]] = lambda term: (),
+        variants: Callable[[str, str], Iterable[str]] = lambda concept_id, term: (),
     ) -> "Lexicon":
-        """Index `(id, name, terms)` entries, and each term's `variants`.
+        """Index `(id, name, terms)` entries, and the `variants` of each id's terms.
 
         A shared term goes to the concept that it names, then to one that lists it, then to the lower id.
         """
@@ -62,7 +62,7 @@ class Lexicon:
             ids.append(concept_id)
             names.append(name)
             all_terms.append(list(terms))
-            spellings = dict.fromkeys((variant for term in terms for variant in variants(term)), _VARIANT)
+            spellings = dict.fromkeys((variant for term in terms for variant in variants(concept_id, term)), _VARIANT)
             for term, rank in (spellings | {term: _NAME if term == name else _SYNONYM for term in terms}).items():
                 if steps := _prefix_keys(term.strip(), matching):
                     prefixes.extend(steps)

@@ -46,7 +46,7 @@ class Ontology:
         files: The names of the files read, without their folders.
         triples: Distinct `(head id, relation, tail id)` between different concepts. In `IS_A` the head is the child.
         skipped: How many things were left out, by reason.
-        foreign_terms: The terms that are not English, where the format tells.
+        foreign_terms: Each `(id, term)` that is not English, where the format tells.
     """
 
     name: str
@@ -57,7 +57,7 @@ class Ontology:
     concepts: dict[str, Concept] = field(default_factory=dict, repr=False)
     triples: list[Triple] = field(default_factory=list, repr=False)
     skipped: Counter[str] = field(default_factory=Counter)
-    foreign_terms: set[str] | None = field(default=None, repr=False)
+    foreign_terms: set[tuple[str, str]] | None = field(default=None, repr=False)
 
 
 def source_name(path: Path) -> str:

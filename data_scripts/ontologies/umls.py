@@ -25,7 +25,7 @@ class _Vocabulary:
     def __init__(self, name: str, files: Sequence[Path]) -> None:
         licence = f"UMLS Metathesaurus License, and the terms of {name}"
         self.ontology = Ontology(name, "UMLS RRF", licence, True, [file.name for file in files])
-        self.ontology.foreign_terms = self.foreign_terms = set[str]()
+        self.foreign_rows: Counter[tuple[str, str]] = Counter()
         self.terms: dict[str, list[str]] = defaultdict(list)
         self.name_ranks: dict[str, int] = {}
         self.languages: set[str] = set()
@@ -50,7 +50,7 @@ class _Vocabulary:
             terms = self.terms[cui]
             terms.append(term)
             if language != "ENG":
-                self.foreign_terms.add(term)
+                self.foreign_rows[cui, term] += 1
             if rank < self.name_ranks.get(cui, sys.maxsize):
                 self.name_ranks[cui] = rank
                 terms[0], terms[-1] = terms[-1], terms[0]
@@ -61,6 +61,11 @@ class _Vocabulary:
                     self.record_of[cui] = sys.intern(record)
 
     def make_concepts(self) -> None:
+        # A term that has more rows than these is also English.
+        self.ontology.foreign_terms = {
+            (cui, term) for (cui, term), rows in self.foreign_rows.items() if rows == self.terms[cui].count(term)
+        }
+        self.foreign_rows.clear()
         for cui in list(self.terms):
             name, *others = self.terms.pop(cui)
             self.ontology.concepts[cui] = concept = Concept(cui, name)

@@ -18,10 +18,11 @@ from graftbert.modeling.lexicon import Lexicon
 
 from .base import MEAN_ROW, KnowledgeBase, VectorBlock
 from .blocks import assemble_block
+from .language import EnglishTerms
 from .methods import method_for
 from .options import PYKEEN, BuildOptions
 from .selection import StopList, join, select
-from .variants import english_variants, foreign_terms
+from .variants import english_variants
 
 Source = str | os.PathLike[str]
 
@@ -52,9 +53,10 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
     concepts = select(everything, ontologies, categories=settings.categories or (), branches=settings.branches or ())
     embeddings = method(ontologies)
     progress = tqdm(concepts, desc="indexing terms", unit=" concepts", unit_scale=True, delay=3, mininterval=1)
-    foreign = set() if settings.variants is False else foreign_terms(ontologies, guess=settings.variants is None)
-    settings.variants = settings.variants is not False
-    variants = partial(_variants, foreign, stop_list) if settings.variants else lambda term: ()
+    english = EnglishTerms(ontologies, settings.variants)
+    if len(set(english.in_source)) == 1:  # else no one value would build the same again
+        settings.variants = english.in_source[0]
+    variants = partial(_variants, english, stop_list)
     lexicon = Lexicon.build(stop_list.lexicon_entries(progress), matching=settings.matching, variants=variants)
 
     # Filters apply to the lexicon, not to the graph: a kept concept's vector still draws on all its neighbours.
@@ -67,7 +69,10 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
         }
     )
     record = {
-        "sources": [_describe(ontology, block, concepts) for ontology, block in zip(ontologies, blocks, strict=True)],
+        "sources": [
+            _describe(ontology, block, concepts) | {"variants": has_variants}
+            for ontology, block, has_variants in zip(ontologies, blocks, english.in_source, strict=True)
+        ],
         "settings": settings.record(),
         "concepts": len(lexicon),
         "shared_concepts": int(np.count_nonzero(sum(block.rows > 0 for block in blocks) > 1)),
@@ -78,8 +83,8 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: str | os.
     return folder
 
 
-def _variants(foreign: set[str], stop_list: StopList, term: str) -> Iterable[str]:
-    return () if term in foreign else filterfalse(stop_list.holds, english_variants(term))
+def _variants(english: EnglishTerms, stop_list: StopList, concept_id: str, term: str) -> Iterable[str]:
+    return filterfalse(stop_list.holds, english_variants(term)) if english.holds(concept_id, term) else ()
 
 
 def _parents(ontologies: Sequence[Ontology]) -> dict[str, list[str]]:

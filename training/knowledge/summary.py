@@ -10,11 +10,12 @@ def summarise(record: Mapping[str, Any]) -> str:
     lines = [line for source in record["sources"] for line in _source_lines(source)]
     shared = f" ({record['shared_concepts']:,} in several sources)" if len(record["sources"]) > 1 else ""
     columns = sum(source["dim"] for source in record["sources"])
+    has_variants = any(part.get("variants") for part in (record["settings"], *record["sources"]))
     lines += [
         "Knowledge base",
         f"  concepts  {record['concepts']:,}{shared}",
         f"  terms     {record['terms']:,} distinct, with {record['settings']['matching']} matching"
-        + (" and variants" if record["settings"].get("variants") else ""),
+        + (" and variants" if has_variants else ""),
         f"  vectors   {columns:,} columns, by {record['settings']['method']}",
         *_skipped_lines(record["skipped"]),
     ]

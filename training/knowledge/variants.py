@@ -1,16 +1,11 @@
 """Other ways to write an English term: uninverted, with or without a possessive, plural or singular, and British.
 
-A rule may invent a spelling that nobody uses. That costs a key in the lexicon, and never a match.
+A rule may invent a spelling that nobody uses, which costs only a key in the lexicon. It may also hit on another word
+(`leads` for the metal), as the ontology's own terms may.
 """
 
-import logging
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-
-from graftbert.data_scripts.ontologies import Ontology
-
-logger = logging.getLogger(__name__)
+from collections.abc import Iterator
 
 SHORTEST_INFLECTED = 4  # `it` must not give `its`
 
@@ -63,9 +58,6 @@ _POSSESSIVE = re.compile(r"(?<=\w)['’]s\b|(?<=s)['’](?= )")
 _AFTER_EPONYM = re.compile(r"(?<=[a-z]{3})(?= (?:disease|syndrome|palsy|sarcoma|lymphoma|tumor|phenomenon|sign)$)")
 _LAST_WORD = re.compile(rf"(?:^|(?<=[ -]))[A-Za-z][a-z]{{{SHORTEST_INFLECTED - 1},}}$")
 
-_ENGLISH_WORDS = {"of", "and", "with", "the", "by", "for", "due", "without"}
-_OTHER_WORDS = {"de", "du", "des", "la", "le", "et", "der", "und", "mit", "del", "con", "di", "da", "do", "en", "av"}
-
 
 def english_variants(term: str) -> set[str]:
     """In lower case, and without the term itself. A word in capitals is a symbol, and is not inflected."""
@@ -78,42 +70,9 @@ def english_variants(term: str) -> set[str]:
     return {form for form in forms if len(form) >= SHORTEST_INFLECTED} - {term.lower()}
 
 
-def foreign_terms(ontologies: Iterable[Ontology], *, guess: bool) -> set[str]:
-    """The terms that English rules must leave alone. UMLS names each one's language; others are judged whole."""
-    foreign: set[str] = set()
-    for ontology in ontologies:
-        if ontology.foreign_terms is not None:
-            foreign |= ontology.foreign_terms
-        elif guess and _looks_english(_terms(ontology)):
-            logger.info(
-                f"{ontology.name} is taken for English, and gets variants. If it is not, pass --variants false."
-            )
-        elif guess:
-            logger.info(f"{ontology.name} is not taken for English, and gets no variants. If it is, pass --variants.")
-            foreign.update(_terms(ontology))
-    return foreign
-
-
 def _inflected(term: str) -> Iterator[str]:
     if last := _LAST_WORD.search(term):
         for ending, other in _INFLECTIONS:
             inflected, changes = ending.subn(other, last[0], count=1)
             if changes and len(inflected) >= SHORTEST_INFLECTED:
                 yield term[: last.start()] + inflected
-
-
-def _terms(ontology: Ontology) -> Iterator[str]:
-    return (term for concept in ontology.concepts.values() for term in (concept.name, *concept.terms))
-
-
-def _looks_english(terms: Iterable[str]) -> bool:
-    """False if a fifth of the terms are not ASCII, or if other languages' small words outnumber the English ones."""
-    counts: Counter[str] = Counter()
-    for term in terms:
-        words = term.lower().split()[1:-1]
-        counts["all"] += 1
-        counts["not ASCII"] += not term.isascii()
-        if words:
-            counts["English"] += not _ENGLISH_WORDS.isdisjoint(words)
-            counts["other"] += not _OTHER_WORDS.isdisjoint(words)
-    return 5 * counts["not ASCII"] < counts["all"] and counts["other"] <= counts["English"]

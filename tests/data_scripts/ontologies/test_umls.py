@@ -57,6 +57,13 @@ def meta(tmp_path):
     return folder
 
 
+def test_a_term_is_foreign_only_if_no_row_has_it_in_english(meta):
+    with (meta / "MRCONSO.RRF").open("a") as file:
+        file.write(term(1, SNOMED, "SY", "Cyan toe", language="FRE") + term(2, SNOMED, "SY", "NA", language="FRE"))
+    (snomed,) = read_ontologies([meta], vocabularies=[SNOMED], languages=["ENG", "FRE"])
+    assert snomed.foreign_terms == {(cui(1), "Orteil cyané"), (cui(2), "NA")}
+
+
 def test_defaults_are_the_english_hierarchies_of_mesh_and_snomed(meta):
     mesh, snomed = read_ontologies([meta.parent])
     types = ("Disease or Syndrome", "Finding")

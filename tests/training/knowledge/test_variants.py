@@ -13,7 +13,7 @@ ENGLISH = """id,name,synonyms,parents
 8,glass,,1
 9,glasses,,1
 """
-FRENCH = "id,name,parents\n1,maladie de la peau,\n2,tumor,1\n"
+FRENCH = "id,name,parents\n1,maladie de la peau,\n2,tumor,1\n3,maladie du foie,1\n"
 
 
 def concept_of(knowledge, text):
@@ -49,6 +49,29 @@ def test_english_rules_leave_another_language_alone(build, write):
     knowledge = build(write("french.csv", FRENCH))
     assert [concept_of(knowledge, text) for text in ("tumor", "tumour", "tumors")] == ["2", None, None]
     assert concept_of(build(write("french.csv", FRENCH), variants=True), "tumour") == "2"
+
+
+@pytest.mark.parametrize(
+    ("terms", "is_english"),
+    [
+        (["ontsteking van de lever", "ziekte van Parkinson", "koorts", "jicht"], False),
+        (["Gilles de la Tourette", "gout", "fever", "rash"], True),
+        (["fièvre", "goutte", "toux"], False),
+    ],
+)
+def test_the_record_says_whether_variants_were_made(build, write, terms, is_english):
+    rows = "".join(f"{number},{term},0\n" for number, term in enumerate(terms, start=1))
+    knowledge = build(write("terms.csv", f"id,name,parents\n0,tumor,\n{rows}"))
+    assert (concept_of(knowledge, "tumour") == "0") is is_english
+    assert knowledge.record["settings"]["variants"] is knowledge.record["sources"][0]["variants"] is is_english
+
+
+def test_a_foreign_source_takes_no_variant_from_an_english_one(build, write):
+    french = "id,name,parents\n0a,maladie de la peau,\n0b,tumor,0a\n0c,maladie du foie,0a\n0d,goutte,0a\n"
+    knowledge = build(write("french.csv", french), write("english.csv", ENGLISH))
+    assert [concept_of(knowledge, text) for text in ("tumours", "gouttes")] == ["6", None]
+    assert [source["variants"] for source in knowledge.record["sources"]] == [False, True]
+    assert "variants" not in knowledge.record["settings"]
 
 
 def test_a_stop_term_does_not_come_back_as_a_variant(build, write):

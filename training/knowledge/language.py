@@ -1,0 +1,63 @@
+"""Which terms are English, and so may get variants."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+
+from graftbert.data_scripts.ontologies import Ontology
+
+logger = logging.getLogger(__name__)
+
+_ENGLISH_WORDS = {"of", "and", "with", "the", "by", "for", "due", "without"}
+_OTHER_WORDS = {
+    *("de", "du", "des", "la", "le", "et", "avec", "sans", "par"),
+    *("del", "della", "dei", "con", "com", "sin", "sem", "por", "di", "da", "do", "dos", "das", "en"),
+    *("der", "und", "mit", "von", "bei", "ohne", "durch"),
+    *("van", "het", "een", "met", "bij", "voor", "zonder", "av", "och", "og", "med"),
+}
+# An English ontology has a few names such as `Gilles de la Tourette`.
+_FEWEST_OTHER_TERMS, _LEAST_OTHER_SHARE = 2, 0.02
+
+
+class EnglishTerms:
+    """UMLS names each term's language. Any other source is judged whole, unless `variants` says yes or no."""
+
+    def __init__(self, ontologies: Sequence[Ontology], variants: bool | None) -> None:
+        self.in_source = [_has_english(ontology, variants) for ontology in ontologies]
+        self._sources = [ontology for ontology, has in zip(ontologies, self.in_source, strict=True) if has]
+        self._is_all = all(self.in_source) and not any(ontology.foreign_terms for ontology in ontologies)
+
+    def holds(self, concept_id: str, term: str) -> bool:
+        """Whether some source gives this concept this term in English."""
+        return self._is_all or any(
+            (term == concept.name or term in concept.terms) and (concept_id, term) not in (source.foreign_terms or ())
+            for source in self._sources
+            if (concept := source.concepts.get(concept_id))
+        )
+
+
+def _has_english(ontology: Ontology, variants: bool | None) -> bool:
+    if variants is False:
+        return False
+    if ontology.foreign_terms is not None:
+        return len(ontology.foreign_terms) < sum(1 + len(concept.terms) for concept in ontology.concepts.values())
+    if variants:
+        return True
+    if is_english := _looks_english(ontology):
+        logger.info(f"{ontology.name} is taken for English, and gets variants. If it is not, pass --variants false.")
+    else:
+        logger.info(f"{ontology.name} is not taken for English, and gets no variants. If it is, pass --variants.")
+    return is_english
+
+
+def _looks_english(ontology: Ontology) -> bool:
+    """False if a fifth of the terms are not ASCII, or if other languages' small words outnumber the English ones."""
+    counts: Counter[str] = Counter()
+    for concept in ontology.concepts.values():
+        for term in (concept.name, *concept.terms):
+            counts["all"] += 1
+            counts["not ASCII"] += not term.isascii()
+            if words := term.lower().split()[1:-1]:
+                counts["lead of others"] += _ENGLISH_WORDS.isdisjoint(words) - _OTHER_WORDS.isdisjoint(words)
+    clear_lead = max(_FEWEST_OTHER_TERMS, _LEAST_OTHER_SHARE * counts["all"])
+    return 5 * counts["not ASCII"] < counts["all"] and counts["lead of others"] < clear_lead
