@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from transformers.utils import cached_file
+
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
+from graftbert.modeling.lexicon import LEXICON_FILE
 
 from . import architectures
 from .architectures import BERT, CHARACTER_BERT, GCN, STATIC, Architecture
 from .base_bert import require_bert
 from .characters.released import is_released
-from .checkpoints import locate, read_settings
-from .knowledge.base import KnowledgeBase, locate_knowledge
+from .checkpoints import locate, opening, read_settings
+from .knowledge.base import KnowledgeBase, lexicon_digest, locate_knowledge
 from .options import GraftOptions
 from .publishing import with_knowledge
 from .static.vectors import names_vectors
@@ -79,6 +82,8 @@ def plan_graft(
             logger.warning("--architecture %s has no graph, so --knowledge is not used.", wanted.name)
             knowledge = None
     _check_graph_options(source, settings, wanted, graph)
+    if options.abbreviations and wanted.injection == "none":
+        logger.warning("--architecture %s links no concepts, so --abbreviations is not used.", wanted.name)
 
     corpus = Corpus(options.corpus, reading) if options.corpus else None
     folder = locate_knowledge(knowledge) if knowledge else Path()
@@ -109,11 +114,18 @@ def _require_same_graft(
         )
     if knowledge and current.injection == "none":
         logger.warning("%s keeps the graph that it has, so --knowledge is not used.", source)
-    elif knowledge and KnowledgeBase.load(knowledge).fingerprint != settings["knowledge_fingerprint"]:
+    elif knowledge and not _is_grafted_with(source, settings, locate_knowledge(knowledge)):
         raise InputError(
             f"{source} was grafted with another knowledge base than {knowledge}. "
             "Leave out --knowledge, or start from its base model."
         )
+
+
+def _is_grafted_with(source: str, settings: dict[str, Any], knowledge: Path) -> bool:
+    if KnowledgeBase.load(knowledge).fingerprint != settings["knowledge_fingerprint"]:
+        return False
+    with opening(source):
+        return lexicon_digest(str(cached_file(source, LEXICON_FILE))) == lexicon_digest(knowledge / LEXICON_FILE)
 
 
 def _require_possible(source: str, current: Architecture, wanted: Architecture, knowledge: str | None) -> None:

@@ -41,6 +41,8 @@ def graft(model_name_or_path: Source | None = None, *, output_dir: Source, **opt
     plan = plan_graft(GraftOptions(**ours), GraphOptions(**graph), CorpusOptions(**reading))
     if plan.builds_graph and not plan.corpus:
         raise InputError(f"--architecture {plan.architecture.name} builds its graph from text. Give --corpus.")
+    if plan.abbreviations is False and plan.architecture.injection == "none":
+        raise InputError("--abbreviations false would not be kept. Give it to the command that adds --knowledge.")
     plan.warn_of_unused_corpus()
     parts = assemble(plan)
     head = "ForPreTraining" if parts.predicts_words and plan.architecture.is_transformer else ""
@@ -70,7 +72,7 @@ def assemble(
     note_words(parts.config, [*origins, *(plan.corpus.sources if plan.corpus else ())] if keeps_words else ())
     if plan.knowledge is not None and plan.architecture.injection != "none":
         _attach(plan.knowledge, plan.architecture.injection, parts)
-    if plan.abbreviations is not None:
+    if plan.abbreviations is not None and plan.architecture.injection != "none":
         parts.tokenizer.abbreviations = plan.abbreviations
     return parts
 

@@ -57,4 +57,6 @@ def sort_options(given: dict[str, Any], *kinds: type) -> list[dict[str, Any]]:
             raise InputError(f"--{name} must be above 0, not {value}.")
         if name.endswith("seed") and value is not None and not 0 <= value < 2**32:
             raise InputError(f"--{name} must be from 0 to {2**32 - 1}, not {value}.")
-    return [{name: value for name, value in given.items() if name in group} for group in groups]
+    # `TrainingArguments` gives None a meaning for some options, but for these numbers it asks for the default.
+    unset = {name for name in given if given[name] is None and name.endswith(("learning_rate", "seed", *_POSITIVE))}
+    return [{name: value for name, value in given.items() if name in group - unset} for group in groups]

@@ -7,7 +7,8 @@ import pytest
 from transformers import GPT2Config
 
 from graftbert.cli.demo_corpus import ONTOLOGY
-from graftbert.training import build_knowledge
+from graftbert.data_scripts import InputError
+from graftbert.training import build_knowledge, graft
 
 
 @pytest.fixture
@@ -55,6 +56,7 @@ TRAIN = "finetune --model_name_or_path {bert} --task ner --train_file {train} --
         (TRAIN + "--model_name_or_path random --activation_checkpointing", "is for transformers"),
         ("finetune {tmp}/nowhere.yaml", "No such file"),
         ("graft --model_name_or_path {bert} --knowledge {kb} --output_dir {tmp}/used", "already in use"),
+        ("graft --model_name_or_path {bert} --abbreviations false --output_dir {tmp}/new", "would not be kept"),
         ("predict {grafted} {train}", "has not been fine-tuned"),
         ("predict {tagger} {tmp}/nowhere", "nowhere does not exist"),
         ("predict {tagger} {train} --device abacus", "--device abacus"),
@@ -71,13 +73,19 @@ def test_one_message_and_nothing_written(cli, places, command, message):
     assert sorted(places["tmp"].rglob("*")) == before
 
 
-def test_knowledge_bases_are_never_mixed(cli, grafted, tagger, corpus, tmp_path):
+def test_knowledge_bases_are_never_mixed(cli, bert, grafted, tagger, corpus, tmp_path):
     (tmp_path / "tiny.csv").write_text("id,name,parents\n1,gout,\n2,toe gout,1\n")
     other = build_knowledge([tmp_path / "tiny.csv"], output_dir=tmp_path / "kb", dim=4)
     assert (
         "another knowledge base"
         in cli("graft", "--model_name_or_path", grafted, "--knowledge", other, "--output_dir", tmp_path / "out")[2]
     )
+
+    fewer_terms = build_knowledge([tmp_path / "tiny.csv"], output_dir=tmp_path / "exact", dim=4, variants=False)
+    ours = graft(bert, knowledge=other, output_dir=tmp_path / "ours")
+    with pytest.raises(InputError, match="another knowledge base"):
+        graft(ours, knowledge=fewer_terms, output_dir=tmp_path / "out")
+    graft(ours, knowledge=other, output_dir=tmp_path / "out")
 
     settings = shutil.copytree(tagger, tmp_path / "mixed") / "tokenizer_config.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"knowledge_fingerprint": "0"}))

@@ -71,6 +71,7 @@ def test_the_default_optimiser_groups_are_the_papers(grafted, corpus, tmp_path, 
         ({"per_device_train_batch_size": 5}, 2e-3, 10),
         ({"per_device_train_batch_size": 5, "gradient_accumulation_steps": 2}, 2e-3, 20),
         ({"per_device_train_batch_size": 300}, 2e-3, 100),
+        ({"per_device_train_batch_size": 5, "learning_rate": None, "num_train_epochs": None}, 2e-3, 10),
         ({"preset": "injection-paper"}, 3e-5, 15),
     ],
 )
@@ -154,6 +155,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(grafted, corpus, tmp_pat
     for change, name in [
         ({"learning_rate": 1e-6}, "learning_rate"),
         ({"train_file": corpus["test_file"]}, "training set"),
+        ({"unlinked_bonus": 1}, "unlinked_bonus"),
     ]:
         with pytest.raises(InputError, match=f"another {name}"):
             finetune(grafted, **options | change, output_dir=tmp_path / "cut", resume_from_checkpoint=True)
@@ -199,13 +201,15 @@ def test_training_arguments_work(grafted, corpus, tmp_path, options):
     assert last < first
 
 
-def test_a_finetuned_model_keeps_its_head_and_its_windows_for_the_same_labels(tagger, corpus, tmp_path):
-    finetune(tagger, **corpus, max_steps=1, max_seq_length=99, output_dir=tmp_path / "first")
+def test_a_finetuned_model_keeps_its_head_and_its_settings_for_the_same_labels(tagger, corpus, tmp_path):
+    chosen = {"concept_dropout": 0.1, "unlinked_bonus": 0.2}
+    finetune(tagger, **corpus, **chosen, max_steps=1, max_seq_length=99, output_dir=tmp_path / "first")
     second = finetune(tmp_path / "first", **corpus, max_steps=1, output_dir=tmp_path / "second")
     assert second["test_f1"] == pytest.approx(
         json.loads((tagger / "test_results.json").read_text())["test_f1"], abs=0.02
     )
     assert json.loads((tmp_path / "second" / "tokenizer_config.json").read_text())["max_seq_length"] == 99
+    assert chosen.items() <= json.loads((tmp_path / "second" / "config.json").read_text()).items()
 
 
 def test_legacy_checkpoints_graft_whole(knowledge, tmp_path):

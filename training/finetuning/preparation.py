@@ -45,6 +45,10 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
     chosen: dict[str, Any] = {
         name: earlier.get(name, value) if given[name] is None else given[name] for name, value in defaults.items()
     }
+    tuned = earlier if plan.current == plan.architecture else {}
+    for_unlinked = _for_unlinked_entities(plan.architecture, data.kind, options, tuned)
+    if options.consistent_entities and data.kind != "ner":
+        raise InputError(f"--consistent_entities is for entities, not {data.kind}. Leave it out.")
 
     records = [
         *train,
@@ -59,7 +63,7 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
         config.vocabulary_graph["transductive"] = True
 
     config.update({**head, "use_crf": chosen.pop("use_crf"), "consistent_entities": bool(options.consistent_entities)})
-    config.update(_for_unlinked_entities(plan.architecture, data.kind, options))
+    config.update(for_unlinked)
     for name, value in chosen.items():
         setattr(tokenizer, name, value)
     for name in [name for name in weights if name.startswith(("classifier.", "crf.")) and not keeps_head]:
@@ -67,7 +71,9 @@ def task_parts(plan: GraftPlan, data: TaskData, train: Sequence[Record], options
     return parts
 
 
-def _for_unlinked_entities(architecture: Architecture, kind: str, options: FinetuneOptions) -> dict[str, float]:
+def _for_unlinked_entities(
+    architecture: Architecture, kind: str, options: FinetuneOptions, earlier: dict[str, Any]
+) -> dict[str, float]:
     """The two settings that keep a tagger's recall on what the ontology lacks."""
     has_links, name = architecture.injection != "none", architecture.name
     if options.concept_dropout and not (has_links and architecture.is_transformer):
@@ -77,8 +83,9 @@ def _for_unlinked_entities(architecture: Architecture, kind: str, options: Finet
     is_enhanced_tagger = kind == "ner" and architecture.injection == "layers"
     defaults = {"concept_dropout": CONCEPT_DROPOUT, "unlinked_bonus": UNLINKED_BONUS}
     return {
-        setting: default * is_enhanced_tagger if (given := getattr(options, setting)) is None else float(given)
+        setting: earlier.get(setting, default * is_enhanced_tagger) if given is None else float(given)
         for setting, default in defaults.items()
+        for given in [getattr(options, setting)]
     }
 
 

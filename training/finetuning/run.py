@@ -24,7 +24,6 @@ from ..prediction import output_record
 from ..provenance import origin_of
 from ..publishing import HubOptions, HubUpload
 from ..results import log_notes, log_scores, with_prefix
-from ..tasks import Task
 from ..tasks.entities import Entities
 from ..vocabulary.options import GraphOptions
 from .arguments import finetuning_arguments, fit_to_size, fit_to_task
@@ -63,7 +62,7 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
         data = load_data(DataOptions(**data_options))
         trainer = _prepare(plan, data, own, given)
 
-        settings = _settings(trainer.args, own, trainer.task)
+        settings = _settings(trainer)
         listed = ", ".join(f"{name} {value}" for name, value in settings.items())
         logger.info("Fine-tuning on %s examples: %s", f"{len(trainer.train_dataset):,}", listed)
         trainer.run(checkpoint, upload)
@@ -91,7 +90,8 @@ def _prepare(plan: GraftPlan, data: TaskData, options: FinetuneOptions, given: d
     return TaskTrainer(task, options, arguments, examples, data.splits["validation"].to_list())
 
 
-def _settings(arguments: TrainingArguments, options: FinetuneOptions, task: Task) -> dict[str, Any]:
+def _settings(trainer: TaskTrainer) -> dict[str, Any]:
+    arguments, task = trainer.args, trainer.task
     settings = {name: getattr(arguments, name) for name in _REPORTED}
     if arguments.max_steps > 0:
         del settings["num_train_epochs"]
@@ -101,7 +101,8 @@ def _settings(arguments: TrainingArguments, options: FinetuneOptions, task: Task
     return {
         **settings,
         "processes": arguments.world_size,
-        "head_learning_rate": options.head_learning_rate,
+        "head_learning_rate": trainer.options.head_learning_rate,
+        **trainer.graft_rates(),
         "load_best_model_at_end": arguments.load_best_model_at_end,
         "max_seq_length": task.tokenizer.max_seq_length,
         **({name: getattr(owner, name) for owner, name in linking} if task.tokenizer.lexicon is not None else {}),

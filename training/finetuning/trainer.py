@@ -19,6 +19,8 @@ from ..tasks.base import Example, Task
 from .examples import Collator, EpochSampler, make_examples, windows_of
 from .options import FinetuneOptions
 
+_OF_TAGGER = ("concept_dropout", "unlinked_bonus", "consistent_entities")
+
 
 class TaskTrainer(GraftedTrainer):
     def __init__(
@@ -40,7 +42,8 @@ class TaskTrainer(GraftedTrainer):
             arguments,
             rates=_rates(task.model.config, options, arguments),
             identity=_identity(arguments, train)
-            | {"abbreviations": task.tokenizer.abbreviations, "concept_dropout": task.model.config.concept_dropout},
+            | {name: getattr(task.model.config, name) for name in _OF_TAGGER}
+            | {"abbreviations": task.tokenizer.abbreviations},
             data_collator=Collator(task.tokenizer.pad_token_id, task.head == "ForTokenClassification"),
             train_dataset=train,
             eval_dataset=make_examples(task, validation) if self.wants_loss else [],
@@ -96,6 +99,7 @@ def _identity(arguments: TrainingArguments, examples: Sequence[Example]) -> dict
     for example in examples:
         digest.update(repr(example["labels"]).encode())
         for window in windows_of(example):
-            digest.update(window["input_ids"].tobytes())
+            for name in sorted(window.keys() & {"input_ids", "concept_ids"}):
+                digest.update(window[name].tobytes())
     batch = {name: getattr(arguments, name) for name in ("per_device_train_batch_size", "gradient_accumulation_steps")}
     return {**batch, "number of processes": arguments.world_size, "training set": digest.hexdigest()}

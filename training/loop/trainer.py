@@ -50,6 +50,16 @@ class GraftedTrainer(Trainer):
         with blamed_on_options():
             super().__init__(model, arguments, **rest)
 
+    def graft_rates(self) -> dict[str, float]:
+        """The rate of each grafted part that this model has, under its option's name."""
+        config = self.model.config
+        present = {
+            "injection_learning_rate": config.injection == "layers",
+            "concept_learning_rate": config.injection != "none",
+            "graph_learning_rate": self.identity["vocabulary_graph"] is not None,
+        }
+        return {name: float(f"{self.identity[name]:.3g}") for name, is_present in present.items() if is_present}
+
     def run(self, checkpoint: Path | None, upload: HubUpload | None) -> None:
         """Train, once it is known that the checkpoint is this run's and that the upload can work."""
         if checkpoint:

@@ -159,7 +159,10 @@ def _parts(plan: GraftPlan, corpus: Corpus, options: PretrainOptions, checkpoint
             raise InputError(f"{checkpoint} has another architecture or knowledge base. Resume with its options.")
         if plan.architecture.has_vocabulary_graph:
             plan.graph.require_same_as(str(checkpoint), stored)
-        return load_parts(str(checkpoint), "ForPreTraining")
+        parts = load_parts(str(checkpoint), "ForPreTraining")
+        if parts.tokenizer.lexicon is not None and plan.abbreviations not in (None, parts.tokenizer.abbreviations):
+            raise InputError(f"{checkpoint} has another --abbreviations than this run. Resume with its options.")
+        return parts
     parts = assemble(plan)
     if not parts.predicts_words:
         logger.warning(
@@ -194,6 +197,7 @@ def _settings(trainer: Pretrainer) -> dict[str, Any]:
             for name in ("learning_rate", "max_steps", "warmup_steps", "weight_decay", "seed")
         },
         **{name: getattr(options, name) for name in ("max_seq_length", "mlm_probability", "whole_word_masking")},
+        **trainer.graft_rates(),
     }
 
 

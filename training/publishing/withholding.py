@@ -4,13 +4,11 @@ Training never changes a concept table's `vectors` and `rows`: what it learns is
 lexicon can go, and `config.knowledge_withheld` keeps what is needed to recognise them.
 """
 
-import hashlib
 import json
 import re
 from pathlib import Path
 from typing import Any
 
-import safetensors.numpy
 import safetensors.torch
 import torch
 from filelock import FileLock
@@ -23,7 +21,7 @@ from graftbert.model_cards.card import CARD_FILE, local
 from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon
 
 from ..checkpoints import Source, locate, opening
-from ..knowledge.base import KnowledgeBase, VectorBlock, locate_knowledge
+from ..knowledge.base import KnowledgeBase, VectorBlock, lexicon_digest, locate_knowledge
 from .contents import (
     CONFIG_FILE,
     WEIGHTS_FILE,
@@ -65,7 +63,7 @@ def withhold(files: Files, config: dict[str, Any], scratch: Path) -> Files:
             "its graft, or leave out --without_knowledge and use a private repo."
         )
     safetensors.torch.save_file(weights, scratch / WEIGHTS_FILE, metadata={"format": "pt"})
-    record = {"lexicon_digest": _lexicon_digest(lexicon), "prefix": prefix}
+    record = {"lexicon_digest": lexicon_digest(lexicon), "prefix": prefix}
     kept = {name: file for name, file in files.items() if name != LEXICON_FILE and not is_weights(name)}
     return kept | {WEIGHTS_FILE: scratch / WEIGHTS_FILE, CONFIG_FILE: _with_record(files[CONFIG_FILE], record)}
 
@@ -109,7 +107,7 @@ def _same_knowledge(source: str, config: dict[str, Any], knowledge: Source) -> t
             f"other concepts or vectors (fingerprint {base.fingerprint[:12]}, "
             f"not {config['knowledge_fingerprint'][:12]})"
         )
-    elif _lexicon_digest(folder / LEXICON_FILE) != config["knowledge_withheld"]["lexicon_digest"]:
+    elif lexicon_digest(folder / LEXICON_FILE) != config["knowledge_withheld"]["lexicon_digest"]:
         problem = "the same concepts and vectors, but other terms, or another --matching or --variants"
     else:
         return base, folder / LEXICON_FILE
@@ -150,12 +148,3 @@ def _read_weights(files: Files) -> dict[str, torch.Tensor]:
 def _with_record(config: Path | bytes, record: dict[str, str] | None) -> bytes:
     changed = json.loads(content(config)) | {"knowledge_withheld": record}
     return (json.dumps(changed, indent=2, sort_keys=True) + "\n").encode()
-
-
-def _lexicon_digest(file: Path) -> str:
-    """SHA-256 of the names, the terms and the way they are matched, none of which the fingerprint covers."""
-    digest = hashlib.sha256(Lexicon.load(file).matching.encode())
-    for name, array in sorted(safetensors.numpy.load_file(file).items()):
-        digest.update(f"{name}{array.shape}".encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()

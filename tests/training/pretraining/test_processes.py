@@ -149,6 +149,8 @@ def test_a_run_killed_twice_ends_with_the_weights_of_an_unbroken_one(bert, knowl
         assert sorted(path.name for path in (tmp_path / "killed").iterdir()) == left
     with pytest.raises(InputError, match="another mlm_probability"):
         pretrain(**options, mlm_probability=0.3)
+    with pytest.raises(InputError, match="another --abbreviations"):
+        pretrain(**options, abbreviations=False)
     with pytest.raises(InputError, match="another architecture"):
         pretrain(**options, architecture="concat-bert")
     assert pretrain(**options) == unbroken
