@@ -38,6 +38,14 @@ def test_each_task_trains_and_its_saved_model_scores_the_same(task, bert, knowle
     )
 
 
+@pytest.mark.parametrize(("task", "rate"), [("ddi", 0.0004), ("biosses", 0.0004), ("mednli", 0.00313)])
+def test_the_card_has_the_injection_rate_for_the_kind_of_task(task, rate, grafted, tmp_path):
+    finetune(
+        grafted, task=task, data=str(write_corpus(task, tmp_path / "data")), max_steps=1, output_dir=tmp_path / "m"
+    )
+    assert f"`injection_learning_rate` | {rate} |" in (tmp_path / "m" / "README.md").read_text()
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_vgcn_bert_runs_on_each_task(task, bert, tmp_path):
     data = {"task": task, "data": str(write_corpus(task, tmp_path / "data"))}

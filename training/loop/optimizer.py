@@ -8,6 +8,8 @@ from .options import RateOptions
 
 # Adam moves every entry of Δ by about the rate, and an output sums over the width, so the rate must fall with it.
 INJECTION_RATE_TIMES_WIDTH = 0.1
+# At that rate, relations and similarity score below the plain model on validation.
+INJECTION_RATE_TIMES_WIDTH_BY_KIND = {"relation": 0.0128, "similarity": 0.0128}
 _PARTS = {"concepts": "concepts", "injections": "injection", "gcn": "graph", "graph_tokens": "graph"}
 
 
@@ -19,10 +21,11 @@ class Rate(NamedTuple):
 
 def grafted_rates(options: RateOptions, config: Any) -> dict[str, Rate]:
     injection = options.injection_learning_rate
+    if injection is None:
+        times_width = INJECTION_RATE_TIMES_WIDTH_BY_KIND.get(config.task_kind, INJECTION_RATE_TIMES_WIDTH)
+        injection = times_width / config.hidden_size
     return {
-        "injection": Rate(
-            INJECTION_RATE_TIMES_WIDTH / config.hidden_size if injection is None else injection, grafted=True
-        ),
+        "injection": Rate(injection, grafted=True),
         "graph": Rate(options.graph_learning_rate, grafted=True),
     }
 

@@ -10,6 +10,6 @@ RATE_TIMES_WIDTH = 0.064  # 5e-4 for the tiny BERT, and 8e-5 at base size
 @dataclass(kw_only=True)
 class RateOptions:
     injection_learning_rate: float | None = option(
-        None, "For the injection modules. Default: set by the model's width."
+        None, "For the injection modules. Default: set by the model's width and the kind of task."
     )
     graph_learning_rate: float = option(3e-3, "For the graph network of VGCN-BERT.")
