@@ -17,7 +17,7 @@ class GraftedConfig(PreTrainedConfig):
         injection: Where concept vectors enter: `"layers"` (after the embeddings and each layer), `"output"` (beside
             the last hidden state, in the head), `"input"` (beside a static word vector) or `"none"`.
         concept_dropout: The share of mentions that a transformer reads as unlinked in training.
-        unlinked_bonus: What decoding adds to the score of entity tags, on words that are neither linked nor beside one.
+        unlinked_bonus: What decoding adds to the score of an entity whose first word has no link.
         num_concepts: The highest concept id.
         concept_blocks: The `rows` and `dim` of each source's vectors.
         knowledge_fingerprint: Identifies the knowledge base. The tokenizer carries the same one.

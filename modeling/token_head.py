@@ -97,15 +97,13 @@ class GraftedForTokenClassification(GraftedPreTrainedModel):
         return self.classifier(self.dropout(features))
 
     def _favour_unlinked(self, words: Tensor, is_linked: Tensor) -> Tensor:
-        """Add `unlinked_bonus` to the entity tags in [..., words, tags], away from the links in [..., words].
+        """Add `unlinked_bonus` to the B- tags in [..., words, tags], wherever `is_linked` [..., words] is false.
 
-        A model learns that a word with no link is seldom an entity, and so misses more of what the ontology lacks. The
-        neighbours of a link get nothing, or linked entities would grow into them.
+        A model learns that a word with no link is seldom an entity, and so misses more of what the ontology lacks. An
+        entity earns the bonus once, at its first word: a bonus for every word would make entities too long.
         """
-        padded = nn.functional.pad(is_linked, (1, 1))
-        is_far = ~(padded[..., :-2] | is_linked | padded[..., 2:])
-        bonus = words.new_tensor([self.config.unlinked_bonus * (tag != "O") for tag in self.tags])
-        return words + is_far[..., None] * bonus
+        bonus = words.new_tensor([self.config.unlinked_bonus * tag.startswith("B-") for tag in self.tags])
+        return words + ~is_linked[..., None] * bonus
 
     def _spread(self, words: Tensor, starts: Tensor, is_text: Tensor) -> Tensor:
         """Word scores [batch, words, tags] to token scores [batch, tokens, tags]. Later pieces continue the tag."""

@@ -99,9 +99,9 @@ def test_concept_dropout_hides_whole_mentions_in_training_only(grafted, corpus, 
     assert 1 - trained.float().mean() == pytest.approx(0.25, abs=0.06)
 
 
-def test_the_unlinked_bonus_reaches_only_words_away_from_links(tagger):
+def test_the_unlinked_bonus_opens_entities_only_at_words_with_no_link(tagger):
     model, tokenizer = load_finetuned(tagger)
-    assert model.config.unlinked_bonus == 0.25
+    assert model.config.unlinked_bonus == 0.75
     model.config.update({"unlinked_bonus": 20.0, "consistent_entities": False})
     model.classifier.weight.data.zero_()
     model.classifier.bias.data.copy_(torch.tensor([10.0 * (tag == "O") for tag in model.tags]))
@@ -109,10 +109,10 @@ def test_the_unlinked_bonus_reaches_only_words_away_from_links(tagger):
     assert [text[start:end] for start, end, _ in tokenizer.link(text)] == ["heart failure"]
 
     (found,) = model.predict(tokenizer, [{"text": text}])
-    assert " ".join(entity["word"] for entity in found["entities"]) == "They wrote today"
+    assert [entity["word"] for entity in found["entities"]] == ["They", "wrote", "that", "developed", "today"]
     inputs = tokenizer(text, return_tensors="pt")
     tags = [model.tags[tag] for tag in model(**inputs).logits[0].argmax(-1)]
-    assert {word for word, tag in zip(inputs.word_ids(), tags, strict=True) if tag != "O"} == {0, 1, 6}
+    assert {word for word, tag in zip(inputs.word_ids(), tags, strict=True) if tag != "O"} == {0, 1, 2, 5, 6}
 
 
 def test_a_short_form_is_tagged_and_linked_as_its_long_form(tagger):

@@ -14,7 +14,7 @@ from ..options import option
 
 SHORTEST_WINDOW = 16
 CONCEPT_DROPOUT = 0.25
-UNLINKED_BONUS = 0.25
+UNLINKED_BONUS = 0.75
 PAPER_EPOCHS = {"biosses": 100, "clinical-sts": 50}
 PRESETS = ("injection-paper", "gcn-paper")
 
