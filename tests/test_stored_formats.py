@@ -5,11 +5,32 @@ import shutil
 from pathlib import Path
 
 import pytest
+import transformers
 
 from graftbert.training import compare
 from graftbert.training.checkpoints import load_finetuned
 
 VERSIONS = sorted((Path(__file__).parent / "stored").iterdir())
+
+
+def nearly(value):
+    if isinstance(value, dict):
+        return {key: nearly(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(nearly, value))
+    return pytest.approx(value, abs=1e-4) if isinstance(value, float) else value
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_stored_models_predict_what_they_did(folder):
+    expected = json.loads((folder / "predictions.json").read_bytes())
+    for name, case in expected["predict"].items():
+        model, tokenizer = load_finetuned(folder / name, device="cpu")
+        assert model.predict(tokenizer, case["inputs"]) == nearly(case["outputs"]), name
+    for name, case in expected["fill-mask"].items():
+        fill = transformers.pipeline("fill-mask", str(folder / name), trust_remote_code=False, device="cpu")
+        found = [{key: guess[key] for key in ("token_str", "score")} for guess in fill(case["input"])]
+        assert found == nearly(case["output"])
 
 
 @pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
