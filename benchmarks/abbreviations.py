@@ -15,7 +15,7 @@ from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
 from graftbert.modeling.abbreviations import find_definitions, find_uses, link_abbreviations
 from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon
-from graftbert.modeling.linker import link
+from graftbert.modeling.matching import link
 
 HOSTILE = {
     "abstracts": None,

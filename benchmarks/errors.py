@@ -13,9 +13,9 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.modeling.abbreviations import find_uses, link_abbreviations
+from graftbert.modeling.abbreviations import find_uses
 from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon
-from graftbert.modeling.linker import link
+from graftbert.modeling.linker import Linker
 
 
 def overlapping(span, others):
@@ -40,7 +40,7 @@ def count_errors(records, predictions, lexicon):
     for record, prediction in zip(records, predictions, strict=True):
         gold = {(e["start"], e["end"], e["label"]) for e in record["entities"]}
         found = {(e["start"], e["end"], e["entity_group"]) for e in prediction["entities"]}
-        links = link_abbreviations(record["text"], link(lexicon, record["text"]))
+        links = Linker(lexicon).link(record["text"])
         short_forms = {use[:2] for use in find_uses(record["text"])}
         counts.update(f"missed: {cause(span, found, links, short_forms)}" for span in gold - found)
         counts.update(f"false alarm: {cause(span, gold, links, short_forms)}" for span in found - gold)

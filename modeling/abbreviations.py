@@ -9,15 +9,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .linker import Mention
+from .matching import Mention
 
 HIDDEN = "\ufffd"  # stands for a masked token
 LONGEST_SHORT_FORM = 10
 LONGEST_LONG_FORM = 200
 
 # What a bracket holds, up to an aside as in `(ARF; n = 12)`.
-_BRACKET = re.compile(rf"[(\[（]\s{{0,3}}([^()\[\]（）]{{2,{LONGEST_LONG_FORM}}}?)\s{{0,3}}(?:[)\]）]|[,;]\s)")
-_CLAUSE_END = re.compile(r"[.!?;:]\s|\n\s*\n")
+_BRACKET = re.compile(rf"[(\[（]\s{{0,3}}([^()\[\]（）\n]{{2,{LONGEST_LONG_FORM}}}?)\s{{0,3}}(?:[)\]）]|[,;]\s)")
+_CLAUSE_END = re.compile(r"[.!?;:]\s|\n")
 _WORD = re.compile(r"[^\W_]+")
 
 

@@ -16,7 +16,8 @@ def balanced_parts(document: Document, words: range, taken: Container[int]) -> l
     """
 
     def is_free(word: int, brackets: frozenset[str]) -> bool:
-        return 0 <= word < len(document.starts) and word not in taken and document.word(word) in brackets
+        is_beside = document.is_in_one_unit(range(min(word, words.start), max(word + 1, words.stop)))
+        return is_beside and word not in taken and document.word(word) in brackets
 
     def are_joined(first: int) -> bool:
         return first in words and first + 1 in words and document.ends[first] == document.starts[first + 1]

@@ -11,9 +11,11 @@ import numpy as np
 from tokenizers import Encoding
 from transformers import BatchEncoding, BertTokenizer
 
-from .abbreviations import HIDDEN, link_abbreviations
+from .abbreviations import HIDDEN
+from .layout import read_layout
 from .lexicon import LEXICON_FILE, Lexicon
-from .linker import Mention, link_all
+from .linker import Linker
+from .matching import Mention
 from .versions import OLDEST_TRANSFORMERS  # noqa: F401
 
 Text = str | Sequence[str]  # a string, or its words
@@ -65,12 +67,14 @@ class ConceptTokenizer(BertTokenizer):
         return self._link_all([text])[0]
 
     def _link_all(self, texts: Sequence[str]) -> list[list[Mention]]:
+        return self._link_unwrapped(texts if self.lexicon is None else [read_layout(text).text for text in texts])
+
+    def _link_unwrapped(self, texts: Sequence[str]) -> list[list[Mention]]:
         if self.lexicon is None:
             return [[] for _ in texts]
         mask = str(self.mask_token)  # `[MASK]` is not the mask that MeSH means
         texts = [text.replace(mask, HIDDEN * len(mask)) for text in texts]
-        mentions = link_all(self.lexicon, texts)
-        return list(map(link_abbreviations, texts, mentions)) if self.abbreviations else mentions
+        return Linker(self.lexicon, self.abbreviations).link_unwrapped(texts)
 
     def _encode_plus(
         self,

@@ -44,8 +44,10 @@ class _Tagging:
         return {self.owners[word] for word in words if word in self.owners}
 
     def is_open(self, words: range) -> bool:
-        """Whether no entity reaches beyond these words."""
-        return all(words.start <= other.start and other.stop <= words.stop for other in self.touching(words))
+        """Whether these words could be one entity, and no entity reaches beyond them."""
+        return self.document.is_in_one_unit(words) and all(
+            words.start <= other.start and other.stop <= words.stop for other in self.touching(words)
+        )
 
     def clear(self, words: range) -> None:
         for other in self.touching(words):

@@ -9,13 +9,16 @@ import numpy as np
 from tokenizers import Encoding, Regex, normalizers
 
 from .concept_tokenizer import ConceptTokenizer, concepts_of
-from .linker import Mention
+from .layout import read_layout
+from .limits import BETWEEN_WORDS, LONGEST_IN_A_PAIR, require_readable
+from .matching import Mention
 from .relations import GAP, MARKERS, candidate_pairs, ordered, render
 from .windows import Document, Inputs, Window
 
 Record = dict[str, Any]
 LONGEST_PART = 50_000
-_BETWEEN_WORDS = re.compile(r"[ \t\n。]")
+PAIRS_AT_ONCE = 256
+_SIGN = re.compile("[®™©]")  # BERT would take it for the last letter of its word
 _NOT_PLAIN = r"</?[A-Za-z][A-Za-z0-9]{0,9}( [^<>=]{1,20}=[^<>]{1,200})? ?/?>|[^ -~]"
 
 
@@ -73,36 +76,52 @@ class DocumentTokenizer(ConceptTokenizer):
         return [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(backend.normalizer.normalize_str(text))]
 
     def _documents(self, texts: Sequence[str], *, link: bool = True) -> list[Document]:
-        mentions = self._link_all(texts) if link else [[] for _ in texts]
-        short = iter(self._pieces([text for text in texts if len(text) <= LONGEST_PART]))
-        parts = ([(0, next(short))] if len(text) <= LONGEST_PART else self._in_parts(text) for text in texts)
-        return list(map(Document.of, texts, parts, mentions))
+        for text in texts:
+            require_readable(text)
+        layouts = list(map(read_layout, texts))
+        unwrapped = [layout.text for layout in layouts]
+        mentions = self._link_unwrapped(unwrapped) if link else [[] for _ in texts]
+        read = [text if text.isascii() else _SIGN.sub(" ", text) for text in unwrapped]
+        short = iter(self._pieces([text for text in read if len(text) <= LONGEST_PART]))
+        parts = ([(0, next(short))] if len(text) <= LONGEST_PART else self._in_parts(text) for text in read)
+        return list(map(Document.of, texts, layouts, parts, mentions))
 
     def _in_parts(self, text: str) -> Iterator[tuple[int, Encoding]]:
         """Encoding takes some 250 bytes a character, so a long text is encoded in parts that end between words."""
         start = 0
         while start < len(text):
-            space = _BETWEEN_WORDS.search(text, start + LONGEST_PART)
+            space = BETWEEN_WORDS.search(text, start + LONGEST_PART)
             end = space.end() if space else len(text)
             yield start, self._pieces([text[start:end]])[0]
             start = end
 
-    def _windows(self, document: Document) -> list[Window]:
-        """At least one window, even for an empty document. Its inputs are slices of the document's."""
-        features = {"input_ids": document.piece_ids, **self._piece_features(document)}
-        ends = self._frame()
+    def _windows(self, document: Document, *, items_apart: bool = False) -> list[Window]:
+        """At least one window, even for an empty document. Its inputs are slices of the document's.
+
+        With `items_apart`, a list's item is read alone and between commas, as a model has seen lists in prose.
+        """
+        features = self._features(document)
+        items = document.items(self._capacity - 2) if items_apart else set()
+        plain = between_commas = self._frame()
+        if items:
+            comma = self._features(*self._documents([","], link=False))
+            between_commas = {name: np.insert(plain[name], [1, 1], rows, axis=0) for name, rows in comma.items()}
         windows = []
-        for words in document.windows(self._capacity, pack=self.pack_sentences) or [range(0)]:
+        for words in document.windows(self._capacity, pack=self.pack_sentences, apart=items) or [range(0)]:
+            frame, margin = (between_commas, 2) if words in items else (plain, 1)
             first = document.pieces_before[words.start]
             stop = min(document.pieces_before[words.stop], first + self._capacity)  # a word may outgrow a window
             inputs = {
-                name: np.concatenate([ends[name][:1], rows[first:stop], ends[name][1:]])
+                name: np.concatenate([frame[name][:margin], rows[first:stop], frame[name][margin:]])
                 for name, rows in features.items()
             }
-            ones = np.ones(stop - first + 2, np.int32)
-            first_pieces = [piece - first + 1 for piece in document.pieces_before[words.start : words.stop]]
+            ones = np.ones(stop - first + 2 * margin, np.int32)
+            first_pieces = [piece - first + margin for piece in document.pieces_before[words.start : words.stop]]
             windows.append(Window(words, first_pieces, {**inputs, "token_type_ids": 0 * ones, "attention_mask": ones}))
         return windows
+
+    def _features(self, document: Document) -> dict[str, np.ndarray]:
+        return {"input_ids": document.piece_ids, **self._piece_features(document)}
 
     def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
         """The inputs that this family adds to BERT's, for every piece of a document."""
@@ -124,18 +143,22 @@ class DocumentTokenizer(ConceptTokenizer):
             return pairs
         return [ordered(record["entities"], pair, self.argument_types) for pair in pairs]
 
-    def _candidates(self, record: Record) -> dict[tuple[int, int], Inputs]:
+    def _candidates(self, record: Record) -> Iterator[tuple[tuple[int, int], Inputs]]:
         (document,) = self._documents([record["text"]])
-        entities, pairs = record["entities"], self._pairs(document, record)
+        entities, pairs = record["entities"], list(dict.fromkeys(self._pairs(document, record)))
         # Leave room for what is written into the text: markers or masks, and a gap.
         masks = max((len(self.tokenize(f"@{label}$")) for label in {entity["label"] for entity in entities}), default=0)
         markers = len(self.tokenize("".join(MARKERS[0] + MARKERS[1])))
         room = self._capacity - len(self.tokenize(GAP)) - (markers if self.relation_arguments == "mark" else 2 * masks)
-        texts = [render(document, entities[a], entities[b], self.relation_arguments, room) for a, b in pairs]
-        return dict(zip(pairs, self._encode_linked(texts), strict=True))
+        for start in range(0, len(pairs), PAIRS_AT_ONCE):
+            some = pairs[start : start + PAIRS_AT_ONCE]
+            texts = [render(document, entities[a], entities[b], self.relation_arguments, room) for a, b in some]
+            yield from zip(some, self._encode_linked(texts), strict=True)
 
     def _pair_inputs(self, record: Record, notes: Counter[str]) -> Inputs:
         texts = [record["text"]], [record["text_pair"]]
+        for (text,) in texts:
+            require_readable(text, longest=LONGEST_IN_A_PAIR)
         encoded = self(*texts, split_special_tokens=True, verbose=False)
         if len(encoded["input_ids"][0]) > self.max_seq_length:
             notes[f"pairs cut to --max_seq_length {self.max_seq_length}"] += 1
@@ -143,8 +166,6 @@ class DocumentTokenizer(ConceptTokenizer):
         return {name: rows[0] for name, rows in encoded.items()}
 
     def _encode_linked(self, texts: list[tuple[str, list[Mention]]]) -> list[Inputs]:
-        if not texts:
-            return []
         encoded = self(
             [text for text, _ in texts],
             concept_spans=[mentions for _, mentions in texts],

@@ -1,4 +1,4 @@
-"""Find the entities of whole documents: score each window, merge the scores, decode once."""
+"""Find the entities of whole documents: score each window, merge the scores, decode each unit once."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -18,7 +18,7 @@ from .windows import Document, Window
 def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: int) -> list[list[Entity]]:
     """For each text, its entities: `entity_group`, `word`, `start`, `end`, `score` and, if linked, `concept`."""
     documents = tokenizer._documents(texts)
-    windows = list(map(tokenizer._windows, documents))
+    windows = [tokenizer._windows(document, items_apart=True) for document in documents]
     inputs = [window.inputs for own in windows for window in own]
     rows = iter(run_in_batches(lambda **batch: model._emissions(model.base_model(**batch)), inputs, model, batch_size))
     emissions = [_merge(own, list(islice(rows, len(own)))) for own in windows]
@@ -26,9 +26,14 @@ def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: 
         emissions = list(map(model._favour_unlinked, emissions, map(_linked_words, documents)))
 
     entities: list[list[Entity]] = [[] for _ in texts]
-    for indices in similar_lengths([len(words) for words in emissions], 256):
-        for row, words, label, score in _decode(model, [emissions[index] for index in indices]):
-            entities[indices[row]].append(entity_at(documents[indices[row]], words, label, score))
+    units = [(owner, unit) for owner, document in enumerate(documents) for unit in document.units]
+    for indices in similar_lengths([len(unit) for _, unit in units], 256):
+        batch = [units[index] for index in indices]
+        scores = [emissions[owner][unit.start : unit.stop] for owner, unit in batch]
+        for row, words, label, score in _decode(model, scores):
+            owner, unit = batch[row]
+            entities[owner].append(entity_at(documents[owner], unit[words.start : words.stop], label, score))
+    entities = [sorted(own, key=lambda entity: entity["start"]) for own in entities]
     if model.config.consistent_entities:
         entities = list(map(made_consistent, documents, entities))
     _add_concepts(tokenizer, documents, entities)
@@ -44,7 +49,7 @@ def _merge(windows: list[Window], emissions: list[Tensor]) -> Tensor:
         depth = depth.minimum(depth.flip(0))
         total[words.start : words.stop] += depth * scores[first_pieces]
         weight[words.start : words.stop] += depth
-    return total / weight
+    return total / weight.clamp(min=1)  # a bullet is in no window
 
 
 def _linked_words(document: Document) -> Tensor:
@@ -54,8 +59,6 @@ def _linked_words(document: Document) -> Tensor:
 
 def _decode(model: Any, emissions: list[Tensor]) -> Iterator[tuple[int, range, str, float]]:
     lengths = torch.tensor([len(words) for words in emissions], device=model.device)
-    if not lengths.any():
-        return
     padded = pad_sequence(emissions, batch_first=True).to(model.device)
     continued = [continuation(tag, model.tags) for tag in model.tags]
     spans: list[list[int]] = []
@@ -79,12 +82,14 @@ def _add_concepts(tokenizer: Any, documents: list[Document], entities: list[list
     named: list[tuple[Entity, str]] = []
     for document, own in zip(documents, entities, strict=True):
         uses = document.short_forms if own and tokenizer.abbreviations else ()
-        long_forms = {(start, end): document.text[long.start : long.end] for start, end, long in uses}
-        named += [(entity, long_forms.get((entity["start"], entity["end"])) or entity["word"]) for entity in own]
+        long_forms = {(start, end): document.layout.text[long.start : long.end] for start, end, long in uses}
+        for entity in own:
+            start, end = entity["start"], entity["end"]
+            named.append((entity, long_forms.get((start, end)) or document.layout.text[start:end]))
     names, lexicon = list({name for _, name in named}), tokenizer.lexicon
     concepts = {
         name: mention.concept
-        for name, mentions in zip(names, tokenizer._link_all(names), strict=True)
+        for name, mentions in zip(names, tokenizer._link_unwrapped(names), strict=True)
         for mention in mentions
         if 2 * (mention.end - mention.start) > len(name)
     }

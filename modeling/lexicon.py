@@ -192,7 +192,7 @@ def word_key(word: str, matching: str) -> tuple[int, int, int]:
 
 
 def _prefix_keys(term: str, matching: str) -> list[int]:
-    words = [word_key(word, matching) for word in WORD_PATTERNS[matching].findall(term)]
+    words = [word_key(word, matching) for word in WORD_PATTERNS[matching].findall(term.replace("\n", " "))]
     if len(words) == 1 and words[0][2]:
         return [words[0][2]]
     key = 0

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, pairwise
+from itertools import chain, combinations, islice, pairwise, product
 from typing import Any
 
-from .linker import Mention
+from .limits import MOST_PAIRS_A_SENTENCE, LimitError
+from .matching import Mention
 from .windows import Document
 
 Entity = Mapping[str, Any]  # with `start`, `end` and `label`
@@ -29,15 +30,24 @@ def candidate_pairs(
     document: Document, entities: Sequence[Entity], argument_types: Sequence[Sequence[str]]
 ) -> Iterator[tuple[int, int]]:
     """Each pair of entities that start in the same sentence and have types that can be related, once."""
-    by_sentence = defaultdict(list)
+    by_sentence: dict[range, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, entity in enumerate(entities):
         if words := document.words_in(entity["start"], entity["end"]):
-            by_sentence[document.sentence_of(words[0])].append(index)
-    for neighbours in by_sentence.values():
-        for pair in combinations(neighbours, 2):
-            first, second = ordered(entities, pair, argument_types)
-            if [entities[first]["label"], entities[second]["label"]] in argument_types:
-                yield first, second
+            by_sentence[document.sentence_of(words[0])][entity["label"]].append(index)
+    related = {(min(types), max(types)) for types in argument_types}
+    for sentence, of_type in by_sentence.items():
+        every = (
+            combinations(of_type[one], 2) if one == other else product(of_type[one], of_type[other])
+            for one, other in related
+        )
+        pairs = sorted(map(sorted, islice(chain.from_iterable(every), MOST_PAIRS_A_SENTENCE + 1)))
+        if len(pairs) > MOST_PAIRS_A_SENTENCE:
+            raise LimitError(
+                f"the sentence at character {document.starts[sentence.start]:,} has more than the limit of "
+                f"{MOST_PAIRS_A_SENTENCE:,} pairs of entities. If it is a list or a table, give each row a line.",
+                document.text,
+            )
+        yield from (ordered(entities, pair, argument_types) for pair in pairs)
 
 
 def render(document: Document, first: Entity, second: Entity, style: str, capacity: int) -> tuple[str, list[Mention]]:
@@ -51,7 +61,7 @@ def render(document: Document, first: Entity, second: Entity, style: str, capaci
     text, mentions, position = "", [], min(kept[0][0], first["start"], second["start"])
     for start, end, replacement in [*sorted(edits, key=lambda edit: edit[:2]), (kept[-1][1], kept[-1][1], "")]:
         mentions += document.mentions_in(position, start, moved_to=len(text))
-        text += document.text[position:start] + replacement
+        text += document.layout.text[position:start] + replacement
         position = max(position, end)
     return text, mentions
 

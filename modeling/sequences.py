@@ -14,6 +14,8 @@ from .relations import NO_RELATION, REVERSED
 
 Record = dict[str, Any]
 
+CANDIDATES_AT_ONCE = 4096  # enough to sort by length, and few enough to keep memory flat
+
 
 def classify(
     model: Any, tokenizer: Any, records: Sequence[Record], batch_size: int, notes: Counter[str]
@@ -30,18 +32,17 @@ def relate(model: Any, tokenizer: Any, records: Sequence[Record], batch_size: in
     for label in (e["label"] for record in records if not record.get("pairs_listed") for e in record["entities"]):
         if label not in known:
             notes[f"entities of type {label} left out, since the model relates only {', '.join(known)}"] += 1
-    candidates = [
-        (row, pair, inputs)
-        for row, record in enumerate(records)
-        for pair, inputs in tokenizer._candidates(record).items()
-    ]
-    logits = _logits(model, [inputs for _, _, inputs in candidates], batch_size)
+    candidates = (
+        (row, pair, inputs) for row, record in enumerate(records) for pair, inputs in tokenizer._candidates(record)
+    )
     predictions: list[Record] = [{"relations": []} for _ in records]
-    for (row, pair, _), scores in zip(candidates, logits, strict=True):
-        if (best := _best_label(model, scores))["label"] != NO_RELATION:
-            head, tail = pair[::-1] if best["label"].endswith(REVERSED) else pair
-            label = best["label"].removesuffix(REVERSED)
-            predictions[row]["relations"].append({"head": head, "tail": tail, **best, "label": label})
+    while some := list(islice(candidates, CANDIDATES_AT_ONCE)):
+        logits = _logits(model, [inputs for _, _, inputs in some], batch_size)
+        for (row, pair, _), scores in zip(some, logits, strict=True):
+            if (best := _best_label(model, scores))["label"] != NO_RELATION:
+                head, tail = pair[::-1] if best["label"].endswith(REVERSED) else pair
+                label = best["label"].removesuffix(REVERSED)
+                predictions[row]["relations"].append({"head": head, "tail": tail, **best, "label": label})
     return predictions
 
 

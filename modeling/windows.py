@@ -1,7 +1,7 @@
 """Cut a document into stretches that fit the encoder."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, starmap
@@ -12,10 +12,12 @@ import regex
 from tokenizers import Encoding
 
 from .abbreviations import Use, find_uses
-from .linker import Mention
+from .layout import Layout
+from .matching import Mention
 from .sentences import split_sentences
 
 OVERLAP = 0.25
+_STOPS = frozenset(".!?:。！？")
 _ACCENTS = regex.compile(r"\p{M}*")
 Inputs = dict[str, Any]  # one unpadded example: for each input, a value a token
 
@@ -31,6 +33,7 @@ class Document:
     """A text, its words as the tokenizer cuts them, and the mentions found with the whole text in view."""
 
     text: str
+    layout: Layout
     starts: list[int]  # of each word, in characters
     ends: list[int]
     pieces_before: list[int]  # of each word, and lastly of the end of the text
@@ -39,7 +42,9 @@ class Document:
     piece_spans: np.ndarray  # [pieces, 2]
 
     @classmethod
-    def of(cls, text: str, parts: Iterable[tuple[int, Encoding]], mentions: list[Mention]) -> "Document":
+    def of(
+        cls, text: str, layout: Layout, parts: Iterable[tuple[int, Encoding]], mentions: list[Mention]
+    ) -> "Document":
         """`parts` are the encodings of consecutive stretches of the text, each with its offset."""
         ids, spans, opens_word = map(np.concatenate, zip(*starmap(_as_arrays, parts), strict=True))
         pieces_before = np.flatnonzero(np.append(opens_word, True))
@@ -47,24 +52,34 @@ class Document:
         if not text.isascii():  # an uncased BERT strips a combining accent, and leaves a word's last one outside it
             limits = [*starts[1:], len(text)]
             ends = [_ACCENTS.match(text, end, max(end, limit)).end() for end, limit in zip(ends, limits, strict=False)]
-        return cls(text, starts, ends, pieces_before.tolist(), mentions, ids, spans)
+        return cls(text, layout, starts, ends, pieces_before.tolist(), mentions, ids, spans)
 
     @cached_property
     def sentences(self) -> list[range]:
         """The words of each sentence."""
-        firsts = sorted({bisect_left(self.starts, start) for start, _ in split_sentences(self.text)})
+        firsts = sorted({bisect_left(self.starts, start) for start, _ in split_sentences(self.layout)})
         stops = [*firsts[1:], len(self.starts)]
         return [range(first, stop) for first, stop in zip(firsts, stops, strict=False) if first < stop]
 
     @cached_property
+    def units(self) -> list[range]:
+        """The words of each list item, heading or paragraph. A bullet or an item's number is in none."""
+        bounds = ((bisect_right(self.ends, start), bisect_left(self.starts, end)) for start, end in self.layout.units)
+        return [range(first, stop) for first, stop in bounds if first < stop]
+
+    @cached_property
     def short_forms(self) -> list[Use]:
-        return find_uses(self.text)
+        return find_uses(self.layout.text)
 
     def word(self, index: int) -> str:
         return self.text[self.starts[index] : self.ends[index]]
 
     def sentence_of(self, word: int) -> range:
         return self.sentences[bisect_right(self.sentences, word, key=lambda sentence: sentence.start) - 1]
+
+    def is_in_one_unit(self, words: range) -> bool:
+        place = bisect_right(self.units, words.start, key=lambda unit: unit.start)
+        return place > 0 and words.stop <= self.units[place - 1].stop
 
     def words_in(self, start: int, end: int) -> range:
         """The words that share a character with `text[start:end]`."""
@@ -85,15 +100,23 @@ class Document:
             Mention(max(m.start, start) + shift, min(m.end, end) + shift, m.concept) for m in self.mentions[first:stop]
         ]
 
-    def windows(self, capacity: int, *, pack: bool) -> list[range]:
+    def items(self, capacity: int) -> set[range]:
+        """The units, among several, whose end no stop shows to the encoder, if they have at most `capacity` pieces."""
+        units = self.units if len(self.units) > 1 else []
+        return {u for u in units if self.word(u[-1]) not in _STOPS and self.pieces_in(u.start, u.stop) <= capacity}
+
+    def windows(self, capacity: int, *, pack: bool, apart: Collection[range] = ()) -> list[range]:
         """Runs of words, of at most `capacity` pieces, that cover the document.
 
         A window is a sentence or, with `pack`, as many whole sentences as fit. A sentence that does not fit is covered
-        by overlapping windows.
+        by overlapping windows. Each unit in `apart` is a window by itself, and its bullet or number is left out.
         """
         runs: list[range] = []
         for sentence in self.sentences:
-            if pack and runs and self.pieces_in(runs[-1].start, sentence.stop) <= capacity:
+            place = bisect_left(self.units, sentence.stop, key=lambda unit: unit.stop) if apart else 0
+            if apart and place < len(self.units) and self.units[place] in apart:
+                runs += [] if runs[-1:] == [self.units[place]] else [self.units[place]]
+            elif pack and runs and runs[-1] not in apart and self.pieces_in(runs[-1].start, sentence.stop) <= capacity:
                 runs[-1] = range(runs[-1].start, sentence.stop)
             else:
                 runs.append(sentence)

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from .words import LETTER, PARAGRAPH_BREAK, WORD_PATTERNS
+from .words import LETTER, WORD_PATTERNS
 
 # A character is part of a run of letters and digits, a word by itself, or in no word.
 _UNKNOWN, _IN_RUN, _ALONE, _GAP = range(4)
 _BASE = 0xD6E8FEB86659FD93
 _IS_LETTER = regex.compile(f"(?V1){LETTER}").match
-_PARAGRAPH_BREAKS = regex.compile(PARAGRAPH_BREAK).finditer
 _MARK_OR_INVISIBLE = regex.compile(r"[\p{M}\p{Cf}]")
 
 
@@ -39,10 +38,6 @@ def cut_words(texts: list[str], matching: str) -> Words:
 
     in_run, in_word = kinds == _IN_RUN, kinds != _GAP
     continues = in_run[:-1] & in_run[1:]  # from each character to the next
-    if "\n" in whole:
-        for text, offset in zip(texts, text_starts.tolist(), strict=False):
-            for start, end in (found.span() for found in _PARAGRAPH_BREAKS(text)):
-                in_word[offset + start : offset + end] = continues[offset + start : offset + end - 1] = True
     starts = np.flatnonzero(in_word[1:] & ~continues) + 1
     ends = np.flatnonzero(in_word[:-1] & ~continues) + 1
 

@@ -12,10 +12,10 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _HYPHENS = r"\-\u2010-\u2013\u2212\ufe63\uff0d"
 LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
 _WORD = rf"{LETTER}+(?:\p{{M}}+{LETTER}*|\p{{Cf}}+{LETTER}+)*"
-PARAGRAPH_BREAK = r"\n[^\S\n]*\n"
+# The end of a unit is a word, which no term holds.
 WORD_PATTERNS = {
-    "exact": regex.compile(rf"(?V1){_WORD}|[^\s\p{{Cf}}]\p{{M}}*|{PARAGRAPH_BREAK}"),
-    "normalized": regex.compile(rf"(?V1){_WORD}|[^\s\p{{Cf}}{_HYPHENS}]\p{{M}}*|{PARAGRAPH_BREAK}"),
+    "exact": regex.compile(rf"(?V1){_WORD}|[^\s\p{{Cf}}]\p{{M}}*|\n"),
+    "normalized": regex.compile(rf"(?V1){_WORD}|[^\s\p{{Cf}}{_HYPHENS}]\p{{M}}*|\n"),
 }
 
 _GREEK_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon phi chi psi omega"  # noqa: E501
@@ -34,7 +34,7 @@ def word_parts(word: str, matching: str) -> list[str]:
 
 def fold(term: str) -> str:
     """The normal form of a term: without case, accents or hyphens, and with Greek letters spelt out."""
-    words = WORD_PATTERNS["normalized"].findall(term)
+    words = WORD_PATTERNS["normalized"].findall(term.replace("\n", " "))
     return " ".join(part for word in words for part in word_parts(word, "normalized"))
 
 

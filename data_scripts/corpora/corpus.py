@@ -21,9 +21,6 @@ logger = logging.getLogger(__name__)
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-# Raise it whenever the same files give other documents, so that what was cached from them is made again.
-READER_VERSION = 1
-
 
 class Corpus:
     """Read anew on each pass, in constant memory. A wrong path, or a named file in a wrong format, is refused at once.
@@ -83,7 +80,7 @@ class Corpus:
         return [asdict(origin) for origin in self._origins]
 
     def digest(self) -> str:
-        """A cache key, of the content and the options. Where the files lie does not count."""
+        """A cache key, of the content and the options. Where the files lie does not count. Checkpoints record it."""
         fingerprints = (fingerprint for source in self._sources for fingerprint in source.fingerprints())
-        settings = digest_of([str(READER_VERSION), str(self.options)])
+        settings = digest_of(["1", str(self.options)])
         return reduce(lambda digest, fingerprint: digest_of([digest, fingerprint]), fingerprints, settings)

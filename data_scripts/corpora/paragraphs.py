@@ -1,15 +1,11 @@
 """Every reader gives a stream of paragraphs, with `END` after each document. Here they are joined and cut to size."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from .tally import Tally
 
 END = ""
 MAX_DOCUMENT_LENGTH = 200_000
-NARROWEST_PAGE = 50
-
-_OPENS_ITEM = re.compile(r"\d{1,2}[.)]\s|[-*•#]|[A-Z][\w /&'-]{0,40}:(\s|$)")
 
 
 def documents_of(paragraphs: Iterable[str], tally: Tally) -> Iterator[str]:
@@ -49,19 +45,22 @@ def last_break(text: str) -> int:
 
 
 def unwrapped(lines: Iterable[str]) -> Iterator[str]:
-    """Join each line to the one before, if that was too full for its first word and it opens no item or heading."""
+    """Join the lines that only wrap, as a model's tokenizer judges them. Blank lines stay."""
     held: list[str] = []
     length = 0
     for line in lines:
-        text = line.strip()
-        continues = held and text and len(held[-1]) + len(text.split(maxsplit=1)[0]) >= NARROWEST_PAGE
-        if held and (not continues or _OPENS_ITEM.match(text) or length > MAX_DOCUMENT_LENGTH):
-            yield " ".join(held)
+        if not line.strip() or length > MAX_DOCUMENT_LENGTH:
+            yield from _units(held)
             held, length = [], 0
-        if text:
+        if line.strip():
             held.append(line.rstrip())
             length += len(line)
         else:
             yield line
-    if held:
-        yield " ".join(held)
+    yield from _units(held)
+
+
+def _units(lines: list[str]) -> list[str]:
+    from graftbert.modeling.layout import read_layout
+
+    return read_layout("\n".join(lines)).text.split("\n") if len(lines) > 1 else lines

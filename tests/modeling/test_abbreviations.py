@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from graftbert.modeling import EnhancedBertTokenizer
 from graftbert.modeling.abbreviations import find_definitions, link_abbreviations
 from graftbert.modeling.lexicon import Lexicon
-from graftbert.modeling.linker import link
+from graftbert.modeling.matching import link
 from graftbert.training import graft
 
 TERMS = {

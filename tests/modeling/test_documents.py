@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftbert.modeling import EnhancedBertTokenizer
+from graftbert.modeling.layout import read_layout
 from graftbert.modeling.relations import render
 from graftbert.modeling.sentences import split_sentences
 
@@ -26,7 +27,7 @@ def load(grafted):
 def test_sentences(sentences):
     for gap in (" ", "\r\n"):
         text = gap.join(sentences) + "\n"
-        assert [text[start:end] for start, end in split_sentences(text)] == sentences
+        assert [text[start:end] for start, end in split_sentences(read_layout(text))] == sentences
 
 
 @pytest.mark.parametrize("pack", [True, False])
@@ -105,7 +106,7 @@ def test_arguments_are_marked_or_masked(load, first, second, style, expected, li
 def test_distant_arguments_both_survive_a_short_window(load):
     tokenizer, text = load(max_seq_length=32), "a " * 50 + "heart " + "the " * 200 + "blood " + "a " * 50
     tokenizer.argument_types, entities = [["A", "B"]], [entity(text, "heart", "A"), entity(text, "blood", "B")]
-    (inputs,) = tokenizer._candidates({"text": text, "entities": entities}).values()
+    ((_, inputs),) = tokenizer._candidates({"text": text, "entities": entities})
     kept = " ".join(tokenizer.convert_ids_to_tokens(inputs["input_ids"]))
     assert len(inputs["input_ids"]) == 32 and "a < < heart > > the" in kept and "the [ [ blood ] ] a" in kept
 
@@ -114,12 +115,9 @@ def test_candidates_share_a_sentence_and_have_the_right_types(load):
     text = "Gout, croup and insulin. Heparin and asthma."
     labels = {"Gout": "D", "croup": "D", "insulin": "C", "Heparin": "C", "asthma": "D"}
     entities = [entity(text, word, label) for word, label in labels.items()]
-    assert list(load(argument_types=[["C", "D"]])._candidates({"text": text, "entities": entities})) == [
-        (2, 0),
-        (2, 1),
-        (3, 4),
-    ]
-    assert list(load(argument_types=[["D", "D"]])._candidates({"text": text, "entities": entities})) == [(0, 1)]
+    record = {"text": text, "entities": entities}
+    assert list(dict(load(argument_types=[["C", "D"]])._candidates(record))) == [(2, 0), (2, 1), (3, 4)]
+    assert list(dict(load(argument_types=[["D", "D"]])._candidates(record))) == [(0, 1)]
 
 
 def test_a_long_text_encoded_in_parts_equals_the_text_encoded_whole(load, monkeypatch):

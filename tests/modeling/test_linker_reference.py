@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftbert.data_scripts.ontologies import read_ontologies
-from graftbert.modeling import linker
+from graftbert.modeling import matching as matcher
 from graftbert.modeling.lexicon import Lexicon
-from graftbert.modeling.linker import link, link_all
+from graftbert.modeling.matching import link, link_all
 from graftbert.modeling.word_arrays import cut_words, is_regular
 from graftbert.modeling.words import MATCHINGS, WORD_PATTERNS, needs_its_case, word_parts
 
@@ -20,7 +20,7 @@ class PlainLinker:
         self.matching, self.concepts = matching, {}
         claims = [(term != name, id_, n, term) for n, (id_, name, terms) in enumerate(entries, 1) for term in terms]
         for _, _, concept, term in sorted(claims):
-            if words := WORD_PATTERNS[matching].findall(term.strip()):
+            if words := WORD_PATTERNS[matching].findall(term.strip().replace("\n", " ")):
                 cased = matching == "normalized" and len(words) == 1 and needs_its_case(words[0])
                 self.concepts.setdefault(words[0] if cased else self.parts(words), concept)
 
@@ -71,8 +71,8 @@ def test_any_texts_in_any_batches(matching, fewest, at_once, terms, batch):
     entries = [(str(number), synonyms[0], synonyms) for number, synonyms in enumerate(terms)]
     batch = batch + [" ".join(synonyms) for synonyms in terms]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(linker, "FEWEST_CHARACTERS_FOR_ARRAYS", fewest)
-        patch.setattr(linker, "CHARACTERS_AT_ONCE", at_once)
+        patch.setattr(matcher, "FEWEST_CHARACTERS_FOR_ARRAYS", fewest)
+        patch.setattr(matcher, "CHARACTERS_AT_ONCE", at_once)
         linked = link_all(Lexicon.build(entries, matching=matching), batch)
     assert linked == list(map(PlainLinker(entries, matching).link, batch))
 

@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.records import TaskData
-from graftbert.modeling.abbreviations import link_abbreviations
 from graftbert.modeling.lexicon import Lexicon
-from graftbert.modeling.linker import Mention, link
+from graftbert.modeling.linker import Linker
+from graftbert.modeling.matching import Mention
 
 ALL_LABELS = "(all)"
 
@@ -23,7 +23,7 @@ def mention_lines(lexicon: Lexicon, text: str, *, abbreviations: bool) -> list[s
     """Each mention's start, end, words, id and name, separated by tabs."""
     cells = [
         (str(start), str(end), text[start:end], lexicon.concept_id(concept), lexicon.concept_name(concept))
-        for start, end, concept in _mentions(lexicon, text, abbreviations)
+        for start, end, concept in Linker(lexicon, abbreviations).link(text)
     ]
     return ["\t".join(" ".join(cell.split()) for cell in row) for row in cells]
 
@@ -51,15 +51,11 @@ def count_coverage(
     """
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for record in records:
-        mentions = _mentions(lexicon, record["text"], abbreviations)
+        mentions = Linker(lexicon, abbreviations).link(record["text"])
         mention_at = {place: m for m in mentions for place in range(m.start, m.end)}
         for entity in record["entities"]:
             counts[entity["label"]].update(_findings(lexicon, entity, mention_at))
     return {**dict(sorted(counts.items())), ALL_LABELS: sum(counts.values(), Counter())}
-
-
-def _mentions(lexicon: Lexicon, text: str, abbreviations: bool) -> list[Mention]:
-    return link_abbreviations(text, link(lexicon, text)) if abbreviations else link(lexicon, text)
 
 
 def _findings(lexicon: Lexicon, entity: Mapping[str, Any], mention_at: Mapping[int, Mention]) -> Iterator[str]:

@@ -56,7 +56,7 @@ class Masker:
                 ]
 
         if "concept_ids" in names:
-            mentions = self.tokenizer._link_all([segment.text for segment in shown])
+            mentions = self.tokenizer._link_unwrapped([segment.text for segment in shown])
             concepts = [concepts_of(np.array(segment.spans), own) for segment, own in zip(shown, mentions, strict=True)]
             for example, a, b in zip(examples, concepts[::2], concepts[1::2], strict=True):
                 example["concept_ids"] = [0, *a, 0, *b, 0]

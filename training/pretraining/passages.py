@@ -13,13 +13,14 @@ from filelock import FileLock
 
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.downloads import cache_dir, digest_of
+from graftbert.modeling.layout import read_layout
 from graftbert.modeling.sentences import split_sentences
 
 from .parallel import map_documents
 
 logger = logging.getLogger(__name__)
 
-RECIPE = "2"  # part of the cache's key: raise it whenever passages change
+CACHE_FOLDER = "passages-3"  # raise it whenever the same files give other passages
 ROWS_A_BATCH = 32
 _NUMBERS = pa.list_(pa.int32())
 _SCHEMA = pa.schema(
@@ -65,14 +66,15 @@ class Passages:
 
 
 def cache_name(corpus: Corpus, tokenizer: Any, capacity: int) -> str:
+    """A checkpoint knows its corpus by this name too, so the formula must not change."""
     backend = tokenizer.backend_tokenizer
     reading = [backend.normalizer.__getstate__().decode(), repr(sorted(tokenizer.get_vocab().items()))]
-    return f"{digest_of([RECIPE, corpus.digest(), str(capacity), *reading])}.arrow"
+    return f"{digest_of(['2', corpus.digest(), str(capacity), *reading])}.arrow"
 
 
 def prepare_passages(corpus: Corpus, tokenizer: Any, capacity: int, workers: int | None, name: str) -> Passages:
     """Of the processes that share a cache, one writes the file `name` and the others wait for it."""
-    file = cache_dir() / "passages" / name
+    file = cache_dir() / CACHE_FOLDER / name
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")):
         try:
@@ -112,9 +114,10 @@ def _table(tokenizer: Any, capacity: int, documents: list[str]) -> tuple[pa.Tabl
     """The documents' passages, and how many documents gave none."""
     rows: list[Passage] = []
     skipped = offset = 0
-    for text, encoding in zip(documents, tokenizer._pieces(documents), strict=True):
+    layouts = list(map(read_layout, documents))
+    for layout, encoding in zip(layouts, tokenizer._pieces([layout.text for layout in layouts]), strict=True):
         ids, (starts, ends) = np.array(encoding.ids, np.int32), np.array(encoding.offsets, np.int32).reshape(-1, 2).T
-        sentences = np.unique(np.searchsorted(starts, [start for start, _ in split_sentences(text)])).tolist()
+        sentences = np.unique(np.searchsorted(starts, [start for start, _ in split_sentences(layout)])).tolist()
         runs = list(
             _runs(sentences, np.flatnonzero(np.diff(encoding.word_ids, prepend=-1)).tolist(), len(ids), capacity)
         )
@@ -124,7 +127,16 @@ def _table(tokenizer: Any, capacity: int, documents: list[str]) -> tuple[pa.Tabl
             shift, tokens = starts[first], slice(first, stop)
             offsets = starts[tokens] - shift, ends[tokens] - shift
             rows.append(
-                Passage(text[shift : ends[stop - 1]], ids[tokens], *offsets, inner, place, len(runs), len(ids), offset)
+                Passage(
+                    layout.text[shift : ends[stop - 1]],
+                    ids[tokens],
+                    *offsets,
+                    inner,
+                    place,
+                    len(runs),
+                    len(ids),
+                    offset,
+                )
             )
         offset += len(ids) if runs else 0
     return pa.table([[row[column] for row in rows] for column in range(len(_SCHEMA))], schema=_SCHEMA), skipped

@@ -30,13 +30,14 @@ class Entities(Task):
         (document,) = self.tokenizer._documents([record["text"]])
         tags = word_tags(document, record["entities"])
         if unreachable := _count_unreachable(document, record["entities"], tags):
-            self.notes["entities that no tagging of words can give (nested, or ending inside a word)"] += unreachable
-        label2id = self.model.config.label2id
-        for words, first_pieces, inputs in self.tokenizer._windows(document):
+            why = "nested, ending inside a word, or across list items"
+            self.notes[f"entities that no tagging of words can give ({why})"] += unreachable
+        label2id, unit_starts = self.model.config.label2id, {unit.start for unit in document.units}
+        for words, first_pieces, inputs in self.tokenizer._windows(document, items_apart=True):
             labels = [IGNORED] * len(inputs["input_ids"])
             for word, piece in zip(words, first_pieces, strict=True):
-                # A window may open in the middle of an entity.
-                tag = tags[word] if word > words.start or tags[word] == "O" else f"B-{tags[word][2:]}"
+                opens = word == words.start or word in unit_starts  # perhaps in the middle of an entity
+                tag = f"B-{tags[word][2:]}" if opens and tags[word] != "O" else tags[word]
                 labels[piece] = label2id.get(tag, IGNORED)
             if words:
                 yield {**inputs, "labels": labels}
@@ -95,6 +96,6 @@ def _count_unreachable(document: Document, entities: Sequence[Record], tags: lis
         words = document.words_in(start, end)
         goes_on = tags[words.stop : words.stop + 1] == [f"I-{label}"]
         is_tagged = tags[words.start : words.stop] == _tagged(label, words) and not goes_on
-        return is_tagged and document.span_of(words) == (start, end)
+        return is_tagged and document.span_of(words) == (start, end) and document.is_in_one_unit(words)
 
     return sum(not is_reached(*span) for span in {(e["start"], e["end"], e["label"]) for e in entities})

@@ -32,7 +32,7 @@ class Relations(Task):
         self.tokenizer.pairs_listed = all(record["pairs_listed"] for record in train)
 
     def examples(self, record: Record) -> Iterator[Example]:
-        gold, candidates = self._classes(record), self.tokenizer._candidates(record)
+        gold, candidates = self._classes(record), dict(self.tokenizer._candidates(record))
         if missed := sum(len(labels) for pair, labels in gold.items() if pair not in candidates):
             self.notes["relations that cross sentences, and so have no candidate pair"] += missed
         label2id = self.model.config.label2id

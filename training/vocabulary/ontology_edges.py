@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graftbert.modeling.lexicon import Lexicon
-from graftbert.modeling.linker import link_all
+from graftbert.modeling.matching import link_all
 from graftbert.modeling.vocabulary_graph import HYPERNYM, SYNONYM
 
 logger = logging.getLogger(__name__)

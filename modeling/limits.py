@@ -1,0 +1,34 @@
+"""The most that one text may hold. Past a limit it is refused at once, where it would exhaust memory or time."""
+
+import re
+
+LONGEST_TEXT = 20_000_000  # characters
+LONGEST_IN_A_PAIR = 1_000_000  # only its start is read
+LONGEST_UNSPACED = 1_000_000
+MOST_PAIRS_A_SENTENCE = 10_000
+
+BETWEEN_WORDS = re.compile(r"[\s。]")
+
+
+class LimitError(ValueError):
+    """`text` is the one at fault, so that the caller can say where it stands."""
+
+    def __init__(self, problem: str, text: str = "") -> None:
+        super().__init__(problem)
+        self.text = text
+
+
+def require_readable(text: str, longest: int = LONGEST_TEXT) -> None:
+    if len(text) > longest:
+        raise LimitError(
+            f"the text has {len(text):,} characters, and the limit is {longest:,}. Split it into documents.", text
+        )
+    start = 0
+    while len(text) - start > LONGEST_UNSPACED:
+        if not (space := BETWEEN_WORDS.search(text[start : start + LONGEST_UNSPACED + 1][::-1])):
+            raise LimitError(
+                f"from character {start:,} on, the text has no space for more than the limit of "
+                f"{LONGEST_UNSPACED:,} characters. Remove that part: it may be an encoded file.",
+                text,
+            )
+        start += LONGEST_UNSPACED + 1 - space.start()
