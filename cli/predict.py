@@ -35,11 +35,13 @@ def main(arguments: Sequence[str]) -> None:
     check_input(options.path, reading)
     form = output_format(options.output, options.output_format)
     is_piped = options.path == STANDARD_INPUT
+    where = "standard input" if is_piped else options.path
 
     with opened_output(options.output, input_path=options.path) as stream:
         from tqdm.auto import tqdm
 
         from graftbert.training.checkpoints import load_finetuned
+        from graftbert.training.limits import within_limits
         from graftbert.training.prediction import output_record, predict_stream
         from graftbert.training.results import log_notes
         from graftbert.training.tasks import TASK_KINDS
@@ -47,8 +49,8 @@ def main(arguments: Sequence[str]) -> None:
         model, tokenizer = load_finetuned(options.model, device=options.device, dtype=options.dtype)
         kind = model.config.task_kind
         task = TASK_KINDS[kind](model, tokenizer)
-        records = read_records(options.path, kind, reading)
+        records = within_limits(read_records(options.path, kind, reading), where, tokenizer)
         predicted = predict_stream(task, records, options.batch_size, one_by_one=is_piped and sys.stdin.isatty())
         with tqdm(predicted, "Predicting", unit="record", delay=5, disable=stream.isatty()) as progress:
             write_results(((record, output_record(record, found)) for record, found in progress), stream, form, kind)
-    log_notes(task, "standard input" if is_piped else options.path)
+    log_notes(task, where)

@@ -1,5 +1,7 @@
 """A word-piece tokenizer that also links concepts."""
 
+import hashlib
+import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -17,6 +19,9 @@ from .lexicon import LEXICON_FILE, Lexicon
 from .linker import Linker
 from .matching import Mention
 from .versions import OLDEST_TRANSFORMERS  # noqa: F401
+
+TOKENIZER_FILE = "tokenizer.json"
+COPY_AGAIN = "Copy the whole checkpoint again."
 
 Text = str | Sequence[str]  # a string, or its words
 Spans = Sequence[tuple[int, int, str | int]]
@@ -46,16 +51,30 @@ class ConceptTokenizer(BertTokenizer):
         lexicon_file: str | PathLike[str] | None = None,
         knowledge_fingerprint: str | None = None,
         abbreviations: bool = False,
+        digests: dict[str, str] | None = None,
         **kwargs: Any,
     ) -> None:
+        source = kwargs.get("name_or_path")
+        if source and not (vocab or kwargs.get("tokenizer_object")):  # transformers would make do with five tokens
+            raise ValueError(f"{source} has no {TOKENIZER_FILE}, and so no vocabulary. {COPY_AGAIN}")
         if knowledge_fingerprint and not lexicon_file:
             raise ValueError(
-                f"{kwargs.get('name_or_path')} has no {LEXICON_FILE}, so its tokenizer cannot link concepts. "
+                f"{source} has no {LEXICON_FILE}, so its tokenizer cannot link concepts. "
                 "If it was published without its knowledge base, run `graftbert knowledge attach MODEL KB "
                 "--output_dir OUT`. Otherwise, copy the whole checkpoint again."
             )
         super().__init__(vocab, knowledge_fingerprint=knowledge_fingerprint, abbreviations=abbreviations, **kwargs)
         self._attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint, abbreviations)
+        self.init_kwargs["digests"] = None  # transformers saves the attribute of each name in there
+        if digests and (changed := digests.items() - self.digests.items()):
+            raise ValueError(f"{min(changed)[0]} is not the one that this model was saved with. {COPY_AGAIN}")
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of the vocabulary, without tokens added to it, and of the lexicon. They are checked on loading."""
+        pieces = json.dumps(self.backend_tokenizer.get_vocab(with_added_tokens=False), sort_keys=True)
+        vocabulary = {TOKENIZER_FILE: hashlib.sha256(pieces.encode()).hexdigest()}
+        return vocabulary if self.lexicon is None else vocabulary | {LEXICON_FILE: self.lexicon.digest}
 
     def _attach(self, lexicon: Lexicon | None, fingerprint: str | None, abbreviations: bool) -> None:
         self.lexicon, self.knowledge_fingerprint, self.abbreviations = lexicon, fingerprint, abbreviations

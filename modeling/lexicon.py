@@ -118,6 +118,15 @@ class Lexicon:
         """How many distinct terms can be matched."""
         return len(self._arrays["keys"])
 
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the ids, the names, the terms and the way they are matched."""
+        digest = hashlib.sha256(self.matching.encode())
+        for name, values in sorted(self._arrays.items()):
+            digest.update(f"{name}{values.shape}".encode())
+            digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()
+
     def concept_id(self, concept: int) -> str:
         return self._ids[concept - 1]
 

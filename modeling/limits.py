@@ -11,24 +11,19 @@ BETWEEN_WORDS = re.compile(r"[\s。]")
 
 
 class LimitError(ValueError):
-    """`text` is the one at fault, so that the caller can say where it stands."""
-
-    def __init__(self, problem: str, text: str = "") -> None:
-        super().__init__(problem)
-        self.text = text
+    """A text is past a limit."""
 
 
 def require_readable(text: str, longest: int = LONGEST_TEXT) -> None:
     if len(text) > longest:
         raise LimitError(
-            f"the text has {len(text):,} characters, and the limit is {longest:,}. Split it into documents.", text
+            f"the text has {len(text):,} characters, and the limit is {longest:,}. Split it into documents."
         )
     start = 0
     while len(text) - start > LONGEST_UNSPACED:
         if not (space := BETWEEN_WORDS.search(text[start : start + LONGEST_UNSPACED + 1][::-1])):
             raise LimitError(
                 f"from character {start:,} on, the text has no space for more than the limit of "
-                f"{LONGEST_UNSPACED:,} characters. Remove that part: it may be an encoded file.",
-                text,
+                f"{LONGEST_UNSPACED:,} characters. Remove that part: it may be an encoded file."
             )
         start += LONGEST_UNSPACED + 1 - space.start()

@@ -44,8 +44,7 @@ def candidate_pairs(
         if len(pairs) > MOST_PAIRS_A_SENTENCE:
             raise LimitError(
                 f"the sentence at character {document.starts[sentence.start]:,} has more than the limit of "
-                f"{MOST_PAIRS_A_SENTENCE:,} pairs of entities. If it is a list or a table, give each row a line.",
-                document.text,
+                f"{MOST_PAIRS_A_SENTENCE:,} pairs of entities. If it is a list or a table, give each row a line."
             )
         yield from (ordered(entities, pair, argument_types) for pair in pairs)
 

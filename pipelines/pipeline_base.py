@@ -25,6 +25,8 @@ class GraftedPipeline(Pipeline):
         super().__init__(*args, **kwargs)
         if (kind := getattr(self.model.config, "task_kind", None)) != self.kind:
             raise ValueError(f"{self.name} needs a model that GraftBERT fine-tuned for {self.kind}, not for {kind}.")
+        if getattr(self.tokenizer, "knowledge_fingerprint", "") != self.model.config.knowledge_fingerprint:
+            raise ValueError("The tokenizer is not this model's own. Copy the whole checkpoint again.")
 
     def __call__(self, inputs: Any, *, batch_size: int | None = None) -> Any:
         """`batch_size` counts windows, not inputs."""

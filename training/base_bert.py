@@ -136,6 +136,8 @@ def _load_tokenizer(source: str) -> EnhancedBertTokenizer:
             tokenizer = EnhancedBertTokenizer.from_pretrained(source)
     except TypeError as error:  # a vocabulary of another kind
         raise refusal from error
+    except InputError as error:
+        raise (refusal if "no vocabulary" in str(error) else error) from None
     pieces = [piece for piece in tokenizer.get_vocab() if not piece.startswith("[")]
     if not any(piece.startswith("##") for piece in pieces):
         raise refusal

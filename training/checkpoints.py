@@ -14,8 +14,10 @@ from transformers.utils import logging as transformers_logging
 
 import graftbert.modeling  # noqa: F401 (registers the Auto classes)
 from graftbert.data_scripts.errors import InputError
+from graftbert.modeling.concept_tokenizer import COPY_AGAIN
 
 from . import architectures
+from .integrity import is_readable, other_models_file, warn_unless_same_concepts
 
 Source = str | os.PathLike[str]
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -64,11 +66,19 @@ def load_grafted(source: str, head: str = "", **options: Any) -> tuple[Any, Any]
     """One of our checkpoints, as its model and tokenizer."""
     config = load_config(source)
     model_class, tokenizer_class = classes(config, head)
+    for name in ("tokenizer_config.json", "tokenizer.json", "model.safetensors"):
+        if (file := Path(source, name)).exists() and not is_readable(file):
+            raise InputError.at(file, None, f"is cut short or damaged. {COPY_AGAIN}")
     with opening(source):
+        if not (saved := tokenization_auto.get_tokenizer_config(source)):
+            raise ValueError(f"it has no tokenizer_config.json. {COPY_AGAIN}")
         tokenizer = tokenizer_class.from_pretrained(source)
-    if tokenizer.knowledge_fingerprint != config.knowledge_fingerprint:
-        raise InputError(f"{source}: the tokenizer and the model come from different knowledge bases. Copy it again.")
-    return load_weights(model_class, source, config=config, **options), tokenizer
+    if stranger := other_models_file(config, tokenizer):
+        raise InputError(f"{source}: its {stranger} is another model's. {COPY_AGAIN}")
+    model = load_weights(model_class, source, config=config, **options)
+    if tokenizer.lexicon is not None and "digests" not in saved:
+        warn_unless_same_concepts(source, model, tokenizer.lexicon)
+    return model, tokenizer
 
 
 def load_finetuned(source: Source, *, device: str | None = None, dtype: str = "float32") -> tuple[Any, Any]:

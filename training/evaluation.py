@@ -12,6 +12,7 @@ from graftbert.data_scripts.records import KINDS, NO_RELATION, Record, labels_of
 from graftbert.modeling.relations import REVERSED
 
 from .checkpoints import Source, load_finetuned
+from .limits import require_within_limits
 from .metrics import Scores
 from .prediction import output_record, predict_all
 from .results import log_notes, log_scores, with_prefix, write_json, write_lines
@@ -44,6 +45,7 @@ def evaluate(
     data = load_data(options, for_training=False)
     if data.kind != kind:
         raise InputError(f"{model} was fine-tuned for {kind}, but {options.task} is a task of {data.kind}.")
+    require_within_limits(data, options, tokenizer)
     task, records = TASK_KINDS[kind](network, tokenizer), data.splits["test"].to_list()
     gold_labels = _check_labels(model, network.config, records)
 

@@ -10,14 +10,14 @@ from transformers.utils import cached_file
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
-from graftbert.modeling.lexicon import LEXICON_FILE
+from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon
 
 from . import architectures
 from .architectures import BERT, CHARACTER_BERT, GCN, STATIC, Architecture
 from .base_bert import require_bert
 from .characters.released import is_released
 from .checkpoints import locate, opening, read_settings
-from .knowledge.base import KnowledgeBase, lexicon_digest, locate_knowledge
+from .knowledge.base import KnowledgeBase, locate_knowledge
 from .options import GraftOptions
 from .publishing import with_knowledge
 from .static.vectors import names_vectors
@@ -125,7 +125,7 @@ def _is_grafted_with(source: str, settings: dict[str, Any], knowledge: Path) -> 
     if KnowledgeBase.load(knowledge).fingerprint != settings["knowledge_fingerprint"]:
         return False
     with opening(source):
-        return lexicon_digest(str(cached_file(source, LEXICON_FILE))) == lexicon_digest(knowledge / LEXICON_FILE)
+        return Lexicon.load(cached_file(source, LEXICON_FILE)).digest == Lexicon.load(knowledge / LEXICON_FILE).digest
 
 
 def _require_possible(source: str, current: Architecture, wanted: Architecture, knowledge: str | None) -> None:

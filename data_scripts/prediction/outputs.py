@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ..errors import InputError
-from ..output import staged
+from ..output import staged_file
 from ..records import Record
 from .page import html_page
 from .pubtator import pubtator_documents
@@ -46,19 +46,32 @@ def opened_output(output: str | None, *, input_path: str) -> Iterator[TextIO]:
     target, source = Path(str(output)).expanduser(), Path(input_path).expanduser()
     if target.is_dir() or str(output).endswith(("/", os.sep)):
         raise InputError(f"{output} is a folder. Give --output a file.")
-    if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
-        with _opened(target) as stream:
+    descriptor = _descriptor(target)
+    if descriptor is not None or (target.exists() and not target.is_file()):  # written to, and never replaced
+        with _opened(target if descriptor is None else os.dup(descriptor)) as stream:
             yield stream
         return
     target = target.resolve()
-    if target == source.resolve() or (target.suffix.lower() == ".txt" and source.resolve() in target.parents):
+    is_source = target.samefile(source) if target.exists() and source.exists() else target == source.resolve()
+    if is_source or (target.suffix.lower() == ".txt" and source.resolve() in target.parents):
         raise InputError(f"{output} is the input, or would be one of its notes. Choose another --output.")
-    with staged(target.parent, ours=True) as scratch, _opened(scratch / target.name) as stream:
+    with staged_file(target) as scratch, _opened(scratch) as stream:
         yield stream
 
 
-def _opened(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
+def _descriptor(path: Path) -> int | None:
+    """The open file that `/dev/stdout` or `/dev/fd/3` names. Opened anew, it would lose what `>>` is adding to."""
+    if not path.exists():
+        return None
+    while path.parent.resolve() != Path("/dev/fd").resolve():
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    return int(path.name)
+
+
+def _opened(file: Path | int) -> TextIO:
+    return open(file, "w", encoding="utf-8", errors="backslashreplace", newline="\n")  # noqa: PTH123
 
 
 def write_results(results: Results, stream: TextIO, form: str, kind: str) -> None:

@@ -89,7 +89,7 @@ def test_knowledge_bases_are_never_mixed(cli, bert, grafted, tagger, corpus, tmp
 
     settings = shutil.copytree(tagger, tmp_path / "mixed") / "tokenizer_config.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"knowledge_fingerprint": "0"}))
-    assert "different knowledge bases" in cli("predict", tmp_path / "mixed", corpus["test_file"])[2]
+    assert "is another model's" in cli("predict", tmp_path / "mixed", corpus["test_file"])[2]
 
 
 def test_a_settings_file_stands_in_for_options_and_later_ones_win(cli, bert, corpus, tmp_path):

@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save, save_file
 
 from graftbert.data_scripts.downloads import cache_dir
+from graftbert.data_scripts.output import staged_file
 from graftbert.modeling import (
     EnhancedBertModel,
     EnhancedCharacterBertConfig,
@@ -57,8 +58,8 @@ def convert(bert: Parts, texts: Iterable[str], steps: int) -> Parts:
         cnn = _cached(file)
         if cnn is None:
             cnn = _train_cnn(bert, Parts(config, weights, tokenizer), sample, steps)
-            save_file(cnn, file.with_suffix(".partial"))
-            file.with_suffix(".partial").replace(file)
+            with staged_file(file) as scratch:
+                save_file(cnn, scratch)
     return Parts(config, weights | {f"embeddings.word_embeddings.{name}": w for name, w in cnn.items()}, tokenizer)
 
 

@@ -16,6 +16,7 @@ from graftbert.data_scripts.records import TaskData
 from ..architectures import STATIC
 from ..checkpoints import Source
 from ..graft_plan import GraftPlan, plan_graft
+from ..limits import require_within_limits
 from ..loop.processes import on_first_process
 from ..loop.resuming import starting_point
 from ..metrics import Scores
@@ -59,8 +60,8 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
         plan.abbreviations = (paper[3] | graft).get("abbreviations")
         own, plan.graph = FinetuneOptions(**paper[0] | ours), GraphOptions(**paper[1] | graph)
         given = paper[2] | given | {"output_dir": str(folder)}
-        data = load_data(DataOptions(**data_options))
-        trainer = _prepare(plan, data, own, given)
+        files = DataOptions(**data_options)
+        trainer = _prepare(plan, data := load_data(files), files, own, given)
 
         settings = _settings(trainer)
         listed = ", ".join(f"{name} {value}" for name, value in settings.items())
@@ -68,26 +69,30 @@ def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores
         trainer.run(checkpoint, upload)
         if plan.architecture.family == STATIC:
             trainer.task.model.base_model.words.freeze()
-        scores, files = _score(trainer, data)
+        scores, results = _score(trainer, data)
         if data.kind == "ner":
             settings["consistent_entities"] = trainer.task.model.config.consistent_entities
         about = {**origin_of(data), "kind": data.kind, "citation": data.citation, "metric": trainer.task.metric}
-        trainer.finish({"data": about, "scores": scores, "settings": settings}, files, given)
+        trainer.finish({"data": about, "scores": scores, "settings": settings}, results, given)
     return scores
 
 
-def _prepare(plan: GraftPlan, data: TaskData, options: FinetuneOptions, given: dict[str, Any]) -> TaskTrainer:
+def _prepare(
+    plan: GraftPlan, data: TaskData, files: DataOptions, options: FinetuneOptions, given: dict[str, Any]
+) -> TaskTrainer:
+    require_within_limits(data, files)
     arguments = finetuning_arguments(given, data, plan.architecture)
     train = data.splits["train"].to_list()
     set_seed(arguments.seed)
     parts = on_first_process(arguments, lambda: task_parts(plan, data, train, options))
     set_seed(arguments.seed)
     task = new_task(parts, train)
+    require_within_limits(data, files, task.tokenizer)  # now that it is known which types are related
     fit_to_task(arguments, task, given)
     examples = on_first_process(arguments, lambda: training_examples(task, train))
     fit_to_size(arguments, given, plan.architecture, task.model.config.hidden_size, len(examples))
     tune_rows(task.model.base_model, examples, options)
-    return TaskTrainer(task, options, arguments, examples, data.splits["validation"].to_list())
+    return TaskTrainer(task, options, arguments, train, examples, data.splits["validation"].to_list())
 
 
 def _settings(trainer: TaskTrainer) -> dict[str, Any]:

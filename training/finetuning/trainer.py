@@ -1,6 +1,7 @@
 """`Trainer`, with the paper's optimiser groups, validating on whole records exactly as `evaluate` does."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,10 +17,11 @@ from ..loop.optimizer import Rate, grafted_rates
 from ..loop.trainer import GraftedTrainer
 from ..prediction import predict_all
 from ..tasks.base import Example, Task
-from .examples import Collator, EpochSampler, make_examples, windows_of
+from .examples import Collator, EpochSampler, make_examples
 from .options import FinetuneOptions
 
 _OF_TAGGER = ("concept_dropout", "unlinked_bonus", "consistent_entities")
+_OF_TOKENIZER = ("abbreviations", "max_seq_length", "pack_sentences", "relation_arguments", "ascii_only")
 
 
 class TaskTrainer(GraftedTrainer):
@@ -28,6 +30,7 @@ class TaskTrainer(GraftedTrainer):
         task: Task,
         options: FinetuneOptions,
         arguments: TrainingArguments,
+        records: Sequence[Record],
         train: Sequence[Example],
         validation: Sequence[Record],
     ) -> None:
@@ -41,9 +44,9 @@ class TaskTrainer(GraftedTrainer):
             task.model,
             arguments,
             rates=_rates(task.model.config, options, arguments),
-            identity=_identity(arguments, train)
+            identity=_identity(arguments, task.tokenizer, records)
             | {name: getattr(task.model.config, name) for name in _OF_TAGGER}
-            | {"abbreviations": task.tokenizer.abbreviations},
+            | {name: getattr(task.tokenizer, name) for name in _OF_TOKENIZER},
             data_collator=Collator(task.tokenizer.pad_token_id, task.head == "ForTokenClassification"),
             train_dataset=train,
             eval_dataset=make_examples(task, validation) if self.wants_loss else [],
@@ -94,12 +97,10 @@ def _rates(config: Any, options: FinetuneOptions, arguments: TrainingArguments) 
     }
 
 
-def _identity(arguments: TrainingArguments, examples: Sequence[Example]) -> dict[str, Any]:
-    digest = hashlib.sha256()
-    for example in examples:
-        digest.update(repr(example["labels"]).encode())
-        for window in windows_of(example):
-            for name in sorted(window.keys() & {"input_ids", "concept_ids"}):
-                digest.update(window[name].tobytes())
+def _identity(arguments: TrainingArguments, tokenizer: Any, records: Sequence[Record]) -> dict[str, Any]:
+    """Of the records rather than the examples, which a later release may cut otherwise. An id may hold a path."""
+    digest = hashlib.sha256(json.dumps(tokenizer.digests, sort_keys=True).encode())
+    for record in records:
+        digest.update(json.dumps(record | {"id": None}, sort_keys=True).encode())
     batch = {name: getattr(arguments, name) for name in ("per_device_train_batch_size", "gradient_accumulation_steps")}
-    return {**batch, "number of processes": arguments.world_size, "training set": digest.hexdigest()}
+    return {**batch, "number of processes": arguments.world_size, "training set or vocabulary": digest.hexdigest()}

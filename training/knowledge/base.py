@@ -99,15 +99,6 @@ class KnowledgeBase:
         return knowledge
 
 
-def lexicon_digest(file: str | Path) -> str:
-    """SHA-256 of the names, the terms and the way they are matched, none of which the fingerprint covers."""
-    digest = hashlib.sha256(Lexicon.load(file).matching.encode())
-    for name, array in sorted(load_file(file).items()):
-        digest.update(f"{name}{array.shape}".encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()
-
-
 def locate_knowledge(path: str | os.PathLike[str]) -> Path:
     """The folder of a knowledge base. `OWNER/NAME` is fetched from the Hub, unless it is a path that exists."""
     folder = Path(path).expanduser()

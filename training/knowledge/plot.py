@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import staged
+from graftbert.data_scripts.output import staged_file
 
 from .base import MEAN_ROW, KnowledgeBase, VectorBlock, read_concepts
 from .selection import known_categories
@@ -53,8 +53,8 @@ def plot_knowledge(
         axes.set_title(f"{source['name']}, {knowledge.record['settings']['method']}", parse_math=False)
         if projection:
             _draw(axes, projection, categories)
-    with staged(file.parent, ours=True) as folder:
-        figure.savefig(folder / file.name, dpi=130)
+    with staged_file(file) as scratch:
+        figure.savefig(scratch, format=file.suffix[1:].lower(), dpi=130)
     return file
 
 

@@ -1,21 +1,19 @@
 """Find where an interrupted run left off."""
 
 import json
-import re
+import logging
+import zipfile
 from pathlib import Path
 from typing import Any
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import require_unused
+from graftbert.data_scripts.ownership import contents
 
-IDENTITY_FILE = "run.json"
-_CHECKPOINT = re.compile(r"checkpoint-\d+")
+from ..integrity import is_readable
+from .folder import IDENTITY_FILE, LOGS, STATE_FILE, checkpoints_in, is_whole, is_written, require_only_ours
 
-
-def checkpoints_in(folder: Path) -> list[Path]:
-    """Oldest first."""
-    found = [path for path in folder.glob("checkpoint-*") if _CHECKPOINT.fullmatch(path.name)]
-    return sorted(found, key=lambda path: int(path.name.removeprefix("checkpoint-")))
+logger = logging.getLogger(__name__)
 
 
 def starting_point(output_dir: Path, resume: str | Path | bool | None, beside: Path | None = None) -> Path | None:
@@ -28,22 +26,28 @@ def starting_point(output_dir: Path, resume: str | Path | bool | None, beside: P
         require_unused(output_dir, hint)
         return None
     if str(resume).lower() == "true":
+        require_only_ours(output_dir)
         whole = [path for path in checkpoints_in(output_dir) if is_whole(path)]
         if not checkpoints_in(output_dir) and not _holds_only_logs(output_dir, beside):
             require_unused(output_dir, " (it has no checkpoint to resume from)")
-        return whole[-1] if whole else None
+        if checkpoints_in(output_dir) and not whole:
+            logger.warning("%s has no whole checkpoint, so the run starts anew.", output_dir)
+        return _undamaged(whole[-1]) if whole else None
     checkpoint = Path(str(resume)).expanduser()
-    if not is_whole(checkpoint):
+    if not (is_whole(checkpoint) and (checkpoint / IDENTITY_FILE).is_file()):
         raise InputError(
             f"{checkpoint} is not a whole checkpoint. Give --resume_from_checkpoint alone for the last one."
         )
     if checkpoint.resolve().parent != output_dir.resolve():
         require_unused(output_dir)
-    return checkpoint
+    require_only_ours(output_dir)
+    return _undamaged(checkpoint)
 
 
 def require_same_run(checkpoint: Path, identity: dict[str, Any]) -> None:
     stored = json.loads((checkpoint / IDENTITY_FILE).read_bytes())
+    if "training set" in stored:  # a digest of windows, which are now cut otherwise
+        logger.warning("%s is from an earlier release: make sure yourself that it had this training set.", checkpoint)
     for name, value in identity.items():
         if stored.get(name, value) != value:
             raise InputError(f"{checkpoint} has another {name} than this run. Resume with the options that began it.")
@@ -51,11 +55,25 @@ def require_same_run(checkpoint: Path, identity: dict[str, Any]) -> None:
 
 def _holds_only_logs(output_dir: Path, beside: Path | None) -> bool:
     """TensorBoard's folder is all that a run killed before its first checkpoint leaves."""
-    return output_dir.is_dir() and {*output_dir.iterdir()} - {beside} <= {output_dir / "runs"}
+    return output_dir.is_dir() and {*contents(output_dir)} <= {output_dir / LOGS, beside}
 
 
-def is_whole(checkpoint: Path) -> bool:
-    try:  # Trainer writes this file last
-        return bool(json.loads((checkpoint / "trainer_state.json").read_bytes()))
-    except (OSError, ValueError):
-        return False
+def _undamaged(checkpoint: Path) -> Path:
+    """Trainer would crash on a cut file, and without one of these would silently start with a new optimiser."""
+    needed = ["model*.safetensors", "config.json", IDENTITY_FILE]
+    if not any(checkpoint.glob("global_step*")):  # DeepSpeed's
+        needed += ["optimizer*", "scheduler.pt", "rng_state*"]
+        if not any(checkpoint.glob("optimizer*")) and not (checkpoint / "scheduler.pt").exists():
+            raise InputError(f"{checkpoint} was saved with --save_only_model, so its run cannot be resumed.")
+    if any(checkpoint.glob("pytorch_model_fsdp*")):  # the weights are in shards
+        needed = needed[2:]
+    advice = f"Copy it again or, to go on from the checkpoint before, move {checkpoint.name} out of its folder."
+    for pattern in needed:
+        if not any(checkpoint.glob(pattern)):
+            raise InputError.at(checkpoint / pattern.replace("*", ""), None, f"is missing. {advice}")
+    best = json.loads((checkpoint / STATE_FILE).read_bytes()).get("best_model_checkpoint")
+    for file in [*contents(checkpoint), *(Path(best).glob("model*.safetensors") if best else ())]:
+        is_pickled = file.suffix in (".pt", ".pth", ".bin")
+        if is_written(file.name) and not (zipfile.is_zipfile(file) if is_pickled else is_readable(file)):
+            raise InputError.at(file, None, f"is cut short or damaged. {advice}")
+    return checkpoint

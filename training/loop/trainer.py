@@ -1,6 +1,5 @@
 """`Trainer`, with a rate for each part of the model, and checkpoints that a killed run can resume from."""
 
-import shutil
 import sys
 from collections.abc import Collection
 from contextlib import redirect_stdout
@@ -9,17 +8,18 @@ from typing import Any
 
 from transformers import Trainer, TrainingArguments
 
-from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import staged
+from graftbert.data_scripts.ownership import LEDGER
 
 from ..checkpoints import without_instant_bars
 from ..grafting import save_checkpoint
 from ..publishing import HubUpload
 from ..results import write_json, write_lines
 from .arguments import blamed_on_options
+from .folder import adopt_earlier_result, begin_checkpoint, checkpoints_in, is_whole, remove_checkpoint
 from .optimizer import Rate, parameter_groups, unschedule
 from .processes import on_first_process
-from .resuming import IDENTITY_FILE, checkpoints_in, is_whole, require_same_run
+from .resuming import require_same_run
 
 _OF_CONFIG = ("model_type", "injection", "hidden_size", "base_model", "knowledge_fingerprint", "label2id", "use_crf")
 _OF_GRAPH = ("fusion", "graph_layer", "graph_size", "self_weight", "train_self_weight", "vocabulary_graph")
@@ -41,6 +41,8 @@ class GraftedTrainer(Trainer):
     ) -> None:
         self.rates = rates
         self.upload: HubUpload | None = None
+        # Trainer's own rotation removes any folder whose name starts with `checkpoint-`, a user's copy included.
+        self.checkpoint_limit, arguments.save_total_limit = arguments.save_total_limit, None
         self.identity = {
             **{name: getattr(model.config, name, None) for name in (*_OF_CONFIG, *_OF_GRAPH, *_OF_PROVENANCE)},
             **{name: getattr(arguments, name) for name in _OF_ARGUMENTS},
@@ -64,37 +66,52 @@ class GraftedTrainer(Trainer):
         """Train, once it is known that the checkpoint is this run's and that the upload can work."""
         if checkpoint:
             require_same_run(checkpoint, self.identity)
-            if not any(checkpoint.glob("optimizer*")) and not any(checkpoint.glob("global_step*")):
-                raise InputError(f"{checkpoint} was saved with --save_only_model, so its run cannot be resumed.")
         if upload:
             on_first_process(self.args, lambda: upload.check(self.model.config.to_dict()))
             self.upload = upload
-        # Left in place, a partial checkpoint would count as the newest, and push a whole one out.
-        on_first_process(self.args, lambda: self._remove_checkpoints(keep_whole=True))
+        on_first_process(self.args, self._prepare_folder)
         with redirect_stdout(sys.stderr), without_instant_bars():  # Trainer prints its logs
             self.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
 
     def finish(self, card: dict[str, Any], files: dict[str, Any], given: Collection[str]) -> None:
         """Put the model in the output folder, with `files` of results. Checkpoints stay only if they were asked for."""
         weights = self.accelerator.get_state_dict(self.model) if self.is_fsdp_enabled else None  # on every process
+        best = self.state.best_model_checkpoint
         on_first_process(self.args, lambda: self._write_result(weights, card, files))
-        if self.args.should_save and not set(given) & {"save_total_limit", "save_strategy", "save_steps"}:
-            self._remove_checkpoints()
+        if self.args.should_save:
+            self._tidy_folder(best, keep=bool(set(given) & {"save_total_limit", "save_strategy", "save_steps"}))
         if self.upload:
             self.upload.send(self.args.output_dir)
 
     def _write_result(self, weights: Any, card: dict[str, Any], files: dict[str, Any]) -> None:
-        with staged(self.args.output_dir, last="config.json", ours=True) as scratch:
+        with staged(self.args.output_dir, last="config.json", again=True) as scratch:
             save_checkpoint(self.accelerator.unwrap_model(self.model), self.processing_class, scratch, weights, **card)
             self.state.best_model_checkpoint = None  # a local path, and about to be removed
             self.state.save_to_json(str(scratch / "trainer_state.json"))
             for name, content in files.items():
                 (write_lines if name.endswith(".jsonl") else write_json)(scratch / name, content)
 
-    def _remove_checkpoints(self, *, keep_whole: bool = False) -> None:
+    def _prepare_folder(self) -> None:
+        adopt_earlier_result(Path(self.args.output_dir))
         for checkpoint in checkpoints_in(Path(self.args.output_dir)):
-            if not (keep_whole and is_whole(checkpoint)):
-                shutil.rmtree(checkpoint)
+            if not is_whole(checkpoint):
+                remove_checkpoint(checkpoint)
+
+    def _tidy_folder(self, best: str | None, *, keep: bool) -> None:
+        folder = Path(self.args.output_dir)
+        for checkpoint in checkpoints_in(folder):
+            if not keep or (best and self.checkpoint_limit == 1 and checkpoint.name != Path(best).name):
+                remove_checkpoint(checkpoint)
+        if not checkpoints_in(folder):  # so no run can write here again
+            (folder / LEDGER).unlink(missing_ok=True)
+
+    def _rotate(self, newest: Path) -> None:
+        """Keep the newest and the best, and others up to the limit."""
+        whole = list(filter(is_whole, checkpoints_in(newest.parent)))
+        spared = {newest.name, Path(self.state.best_model_checkpoint or newest).name}
+        others = sorted((path for path in whole if path.name not in spared), key=lambda path: path.stat().st_mtime)
+        for checkpoint in others[: max(len(whole) - self.checkpoint_limit, 0)]:
+            remove_checkpoint(checkpoint)
 
     def optimizer_class_and_settings(self) -> tuple[Any, dict[str, Any]]:
         with blamed_on_options():
@@ -114,15 +131,14 @@ class GraftedTrainer(Trainer):
         unschedule(scheduler)
         return scheduler
 
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        super()._save(output_dir, state_dict)
-        if output_dir and self.args.should_save:
-            write_json(Path(output_dir, IDENTITY_FILE), self.identity)
-
     def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        checkpoint = Path(self.args.output_dir, f"checkpoint-{self.state.global_step}")
+        on_first_process(self.args, lambda: begin_checkpoint(checkpoint, self.identity))
         super()._save_checkpoint(*args, **kwargs)
+        if self.args.should_save and (self.checkpoint_limit or 0) > 0:
+            self._rotate(checkpoint)
         if self.upload and self.upload.every_save:
-            self.upload.send(Path(self.args.output_dir, f"checkpoint-{self.state.global_step}"))
+            self.upload.send(checkpoint)
 
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)

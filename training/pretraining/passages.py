@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.downloads import cache_dir, digest_of
+from graftbert.data_scripts.output import staged_file
 from graftbert.modeling.layout import read_layout
 from graftbert.modeling.sentences import split_sentences
 
@@ -88,24 +89,20 @@ def prepare_passages(corpus: Corpus, tokenizer: Any, capacity: int, workers: int
 
 
 def _write(tables: Iterator[tuple[pa.Table, int]], file: Path) -> None:
-    scratch, rest = file.with_suffix(".partial"), _SCHEMA.empty_table()
+    rest = _SCHEMA.empty_table()
     too_short = tokens = 0
-    try:
-        with pa.ipc.new_file(str(scratch), _SCHEMA) as writer:
-            for table, skipped in tables:
-                if len(table):  # each worker has counted its offsets from 0
-                    table = table.set_column(len(_SCHEMA) - 1, "offset", [tokens + table["offset"].to_numpy()])
-                    tokens = table["offset"][-1].as_py() + table["size"][-1].as_py()
-                rows = pa.concat_tables([rest, table]).combine_chunks()
-                whole = len(rows) - len(rows) % ROWS_A_BATCH
-                for start in range(0, whole, ROWS_A_BATCH):
-                    writer.write_table(rows.slice(start, ROWS_A_BATCH))
-                rest, too_short = rows.slice(whole), too_short + skipped
-            if len(rest):
-                writer.write_table(rest)
-        scratch.replace(file)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with staged_file(file) as scratch, pa.ipc.new_file(str(scratch), _SCHEMA) as writer:
+        for table, skipped in tables:
+            if len(table):  # each worker has counted its offsets from 0
+                table = table.set_column(len(_SCHEMA) - 1, "offset", [tokens + table["offset"].to_numpy()])
+                tokens = table["offset"][-1].as_py() + table["size"][-1].as_py()
+            rows = pa.concat_tables([rest, table]).combine_chunks()
+            whole = len(rows) - len(rows) % ROWS_A_BATCH
+            for start in range(0, whole, ROWS_A_BATCH):
+                writer.write_table(rows.slice(start, ROWS_A_BATCH))
+            rest, too_short = rows.slice(whole), too_short + skipped
+        if len(rest):
+            writer.write_table(rest)
     if too_short:
         logger.warning("Documents of fewer than two tokens, left out: %s", f"{too_short:,}")
 

@@ -20,8 +20,9 @@ from ..base_bert import Parts
 from ..checkpoints import Source, read_settings
 from ..graft_plan import GraftPlan, plan_graft
 from ..grafting import assemble, instantiate, load_parts
+from ..loop.folder import IDENTITY_FILE, require_only_ours
 from ..loop.processes import on_first_process
-from ..loop.resuming import IDENTITY_FILE, require_same_run, starting_point
+from ..loop.resuming import require_same_run, starting_point
 from ..metrics import Scores
 from ..options import GraftOptions, sort_options
 from ..provenance import note_training
@@ -74,6 +75,7 @@ def _run_both_phases(options: dict[str, Any], folder: Path) -> Scores:
         raise InputError(f"With --preset {BOTH_PHASES}, give --resume_from_checkpoint alone: it finds the phase.")
     if not (str(resume).lower() == "true" and between.is_dir()):
         starting_point(folder, None)
+    require_only_ours(folder)
     began_with = {name: str(options[name]) for name in _OF_FIRST_PHASE if options.get(name) is not None}
     if (between / "config.json").is_file():
         require_same_run(between, dict.fromkeys(_OF_FIRST_PHASE) | began_with)

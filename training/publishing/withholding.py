@@ -21,7 +21,7 @@ from graftbert.model_cards.card import CARD_FILE, local
 from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon
 
 from ..checkpoints import Source, locate, opening
-from ..knowledge.base import KnowledgeBase, VectorBlock, lexicon_digest, locate_knowledge
+from ..knowledge.base import KnowledgeBase, VectorBlock, locate_knowledge
 from .contents import (
     CONFIG_FILE,
     WEIGHTS_FILE,
@@ -63,7 +63,7 @@ def withhold(files: Files, config: dict[str, Any], scratch: Path) -> Files:
             "its graft, or leave out --without_knowledge and use a private repo."
         )
     safetensors.torch.save_file(weights, scratch / WEIGHTS_FILE, metadata={"format": "pt"})
-    record = {"lexicon_digest": lexicon_digest(lexicon), "prefix": prefix}
+    record = {"lexicon_digest": Lexicon.load(lexicon).digest, "prefix": prefix}
     kept = {name: file for name, file in files.items() if name != LEXICON_FILE and not is_weights(name)}
     return kept | {WEIGHTS_FILE: scratch / WEIGHTS_FILE, CONFIG_FILE: _with_record(files[CONFIG_FILE], record)}
 
@@ -107,7 +107,7 @@ def _same_knowledge(source: str, config: dict[str, Any], knowledge: Source) -> t
             f"other concepts or vectors (fingerprint {base.fingerprint[:12]}, "
             f"not {config['knowledge_fingerprint'][:12]})"
         )
-    elif lexicon_digest(folder / LEXICON_FILE) != config["knowledge_withheld"]["lexicon_digest"]:
+    elif base.lexicon.digest != config["knowledge_withheld"]["lexicon_digest"]:
         problem = "the same concepts and vectors, but other terms, or another --matching or --variants"
     else:
         return base, folder / LEXICON_FILE

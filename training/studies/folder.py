@@ -9,13 +9,13 @@ KEY is a digest of settings and data. A job's folder has `log.txt` and, once it 
 """
 
 import json
-import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import require_unused
+from graftbert.data_scripts.output import require_unused, staged_file
+from graftbert.data_scripts.ownership import LEDGER, adopt, contents
 from graftbert.data_scripts.records import Record
 
 FORMAT_VERSION = 1
@@ -23,7 +23,7 @@ MARK_FILE, RESULT_FILE, LOG_FILE, ERROR_FILE = "study.json", "result.json", "log
 PREDICTIONS_FILE, OUTPUT, LOCK = "predictions.jsonl", "output", ".lock"
 PREPARED, RUNS, GOLD, TABLES = "prepared", "runs", "gold", "tables"
 PAGE, MARKDOWN = "report.html", "report.md"
-OWN_NAMES = (MARK_FILE, LOCK, PREPARED, RUNS, GOLD, TABLES, PAGE, MARKDOWN)
+OWN_NAMES = (MARK_FILE, LEDGER, LOCK, PREPARED, RUNS, GOLD, TABLES, PAGE, MARKDOWN)
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ def require_study_folder(folder: Path) -> None:
     """Refuse a folder that holds anything but a study that this release can read."""
     mark = folder / MARK_FILE
     # Listed once, since another process may be marking it at this moment.
-    names = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
+    names = {path.name for path in contents(folder)}
     if MARK_FILE in names:
         try:
             is_newer = (version := json.loads(mark.read_bytes())["format_version"]) > FORMAT_VERSION
@@ -63,21 +63,20 @@ def require_study_folder(folder: Path) -> None:
             raise InputError.at(
                 mark, None, f"has format {version}, and this graftbert reads up to {FORMAT_VERSION}. Upgrade it."
             )
-    elif not folder.is_dir() or any(not name.startswith(f".{MARK_FILE}") for name in names):
+    elif names or not folder.is_dir():
         require_unused(folder)
 
 
 def mark_as_study(folder: Path) -> None:
     if not (folder / MARK_FILE).exists():
         write_whole(folder / MARK_FILE, json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+        adopt(folder, [])
 
 
 def write_whole(file: Path, text: str) -> None:
     """No reader sees a part of it, and several processes may write it at once."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    scratch = file.with_name(f".{file.name}.{secrets.token_hex(4)}.partial")
-    scratch.write_text(text, encoding="utf-8", newline="")
-    scratch.replace(file)
+    with staged_file(file) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
 
 
 def read_lines(file: Path) -> list[Record]:

@@ -6,8 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from graftbert.data_scripts.output import staged
+from graftbert.data_scripts.ownership import adopt
+
 from .findings import Findings
-from .folder import MARKDOWN, PAGE, TABLES, write_whole
+from .folder import MARKDOWN, PAGE, TABLES
 from .tables import Marked, Number, Table, label_of, tables
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -19,13 +22,14 @@ def write_report(findings: Findings, folder: Path) -> None:
     every = tables(findings)
     versions, hardware = (" and ".join(findings.distinct(name)) for name in ("graftbert", "hardware"))
     origin = f"Run by GraftBERT {versions} on {hardware}." if findings.cells else "No run has finished."
-    for stale in {*(folder / TABLES).glob("*.csv")} - {folder / TABLES / f"{table.name}.csv" for table in every}:
-        stale.unlink(missing_ok=True)
-    for table in every:
-        write_whole(folder / TABLES / f"{table.name}.csv", _csv(table))
     sections = [f"# {_escaped(findings.title)}", _escaped(origin), *map(_markdown, every)]
-    write_whole(folder / MARKDOWN, "\n\n".join(sections) + "\n")
-    write_whole(folder / PAGE, _page(findings, every, origin))
+    texts = {f"{TABLES}/{table.name}.csv": _csv(table) for table in every}
+    texts |= {MARKDOWN: "\n\n".join(sections) + "\n", PAGE: _page(findings, every, origin)}
+    adopt(folder, [folder / name for name in texts])
+    with staged(folder, last=PAGE, again=True) as scratch:
+        (scratch / TABLES).mkdir()
+        for name, text in texts.items():
+            (scratch / name).write_text(text, encoding="utf-8", newline="")
 
 
 def _csv(table: Table) -> str:

@@ -4,7 +4,6 @@ import json
 import math
 import os
 import queue
-import shutil
 import sys
 import threading
 import time
@@ -84,11 +83,11 @@ def _work(request: dict[str, Any], folder: Path) -> None:
         result |= {"scores": scores, **keep_run(folder, options, Path(request["study_folder"]))}
     write_whole(folder / RESULT_FILE, json.dumps(result | {"seconds": round(time.monotonic() - start)}) + "\n")
     if command == "finetune" and not request["keep_models"]:
-        shutil.rmtree(output)
+        _discard(output)
 
 
 def _run_or_resume(command: str, options: dict[str, Any], output: Path) -> None:
-    from ..loop.resuming import checkpoints_in, is_whole
+    from ..loop.folder import checkpoints_in, is_whole
     from ..pretraining.options import FIRST_PHASE_FOLDER
 
     phase = output / FIRST_PHASE_FOLDER
@@ -96,8 +95,17 @@ def _run_or_resume(command: str, options: dict[str, Any], output: Path) -> None:
     if command in RESUMABLE and has_progress:
         options = options | {"resume_from_checkpoint": True}
     else:
-        shutil.rmtree(output, ignore_errors=True)
+        _discard(output)
     call(command, options | {"output_dir": str(output)})
+
+
+def _discard(output: Path) -> None:
+    from ..loop.folder import remove_run
+    from ..pretraining.options import FIRST_PHASE_FOLDER
+    from ..static.fasttext import MODEL_FILE
+
+    remove_run(output / FIRST_PHASE_FOLDER)
+    remove_run(output, MODEL_FILE)
 
 
 def _holds_model(folder: Path) -> bool:

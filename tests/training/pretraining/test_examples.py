@@ -37,7 +37,7 @@ def test_passages_cover_every_document_and_never_join_two(text, tokenizer):
         ids, covered, rows = tokenizer(document, add_special_tokens=False)["input_ids"], 0, passages.document_of(row)
         for passage in map(passages.__getitem__, rows):
             own = passage.ids.tolist()
-            assert 2 <= len(own) <= 13 and passage.text in document
+            assert 2 <= len(own) <= 13 and passage.text.replace("\n", " ") in document.replace("\n", " ")
             covered = max(i for i in range(covered + 1) if ids[i : i + len(own)] == own) + len(own)
         assert covered >= len(ids) - 1
         assert (passage.offset, passage.size) == (offset, len(ids))
