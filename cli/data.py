@@ -7,7 +7,8 @@ from graftbert.data_scripts.export import export
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.output import require_unused
-from graftbert.data_scripts.summary import describe
+from graftbert.data_scripts.summary import count_table, describe
+from graftbert.model_cards.card import dataset_description
 from graftbert.training.command_line import Parser
 
 from .shared_options import add_data_options
@@ -30,4 +31,5 @@ def main(arguments: Sequence[str]) -> None:
         print(describe(read_data(options), examples=parsed.examples))
     else:
         require_unused(parsed.output_dir)
-        print(export(read_data(options), parsed.output_dir))
+        data = read_data(options)
+        print(export(data, parsed.output_dir, description=dataset_description(data, count_table(data))))

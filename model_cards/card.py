@@ -1,4 +1,4 @@
-"""The README.md of a checkpoint or of a knowledge base, and the changes that publishing makes to it."""
+"""The README.md of a checkpoint, a knowledge base or a dataset, and the changes that publishing makes to it."""
 
 import json
 import re
@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from .licences import checkpoint_objections, is_restricted, knowledge_objections, word_sources
+from .markup import markdown_environment
 from .metadata import checkpoint_metadata, dataset_name, is_transductive, measured_scores
 
 CARD_FILE = "README.md"
 TEMPLATES = Path(__file__).parent / "templates"
 PLACEHOLDER = "THIS_FOLDER_OR_REPO"
 _SNIPPET_SOURCE = re.compile(r'^checkpoint = "[^"\n]*"', re.MULTILINE)
-_NOTICE = re.compile(r"<!-- knowledge withheld -->.*?<!-- end -->\s*", re.DOTALL)
+_NOTICE = re.compile(r"^<!-- knowledge withheld -->.*?<!-- end -->\s*", re.DOTALL | re.MULTILINE)
 
 
 def write_card(folder: Path, config: dict[str, Any], **about: Any) -> None:
@@ -63,6 +64,11 @@ def knowledge_card(record: dict[str, Any], repo_id: str) -> str:
     return _render("knowledge-base", metadata, knowledge=record, repo=repo_id, objections=knowledge_objections(record))
 
 
+def dataset_description(data: Any, counts: list[list[str]]) -> str:
+    """The text of an export's card. `data` is a `TaskData`, and `counts` a table whose first row is its header."""
+    return _template("dataset").render(data=data, counts=counts)
+
+
 def addressed(card: str, repo_id: str, *, withheld: bool) -> str:
     """The card with the repo's id in its snippet, or with the step that must come first. A user's edits stay."""
     card = local(card)
@@ -87,17 +93,7 @@ def _render(template: str, metadata: Any, **values: Any) -> str:
 
 
 def _template(name: str) -> Any:
-    from jinja2 import Environment, FileSystemLoader
-
-    environment = Environment(loader=FileSystemLoader(TEMPLATES), trim_blocks=True, keep_trailing_newline=True)
+    environment = markdown_environment(TEMPLATES)
     environment.tests["restricted"] = is_restricted
-    environment.filters["cell"] = _cell
     environment.filters["dataset"] = dataset_name
-    environment.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
     return environment.get_template(f"{name}.md")
-
-
-def _cell(value: Any) -> str:
-    """A value as the text of one cell of a Markdown table."""
-    text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    return " ".join(text.split()).replace("|", r"\|").replace("<", "&lt;")

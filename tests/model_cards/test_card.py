@@ -63,6 +63,7 @@ def test_the_card_states_the_measured_scores_the_settings_and_the_sources(tagger
         assert (result.dataset_split, result.metric_type, result.metric_value) == (split, "f1", round(f1, 4))
         assert f"| {split} | f1 | {f1:.4f} |" in card.text
     assert "| `learning_rate` | 0.003 |" in card.text and "| ontology | table |" in card.text
+    assert "# enhanced-bert for custom ner data\n" in card.text
     assert "transductive" not in card.content and "before sharing" not in card.text
 
 

@@ -6,12 +6,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+from graftbert.model_cards.markup import escaped, one_line
+
 from .findings import Findings
 from .folder import MARKDOWN, PAGE, TABLES, write_whole
 from .tables import Marked, Number, Table, label_of, tables
 
 TEMPLATES = Path(__file__).parent / "templates"
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
@@ -23,7 +24,7 @@ def write_report(findings: Findings, folder: Path) -> None:
         stale.unlink(missing_ok=True)
     for table in every:
         write_whole(folder / TABLES / f"{table.name}.csv", _csv(table))
-    sections = [f"# {_escaped(findings.title)}", _escaped(origin), *map(_markdown, every)]
+    sections = [f"# {escaped(findings.title)}", escaped(origin), *map(_markdown, every)]
     write_whole(folder / MARKDOWN, "\n\n".join(sections) + "\n")
     write_whole(folder / PAGE, _page(findings, every, origin))
 
@@ -44,24 +45,20 @@ def _csv(table: Table) -> str:
 def _values(cell: Any) -> list[Any]:
     if isinstance(cell, Number):
         return [round(cell.value, 4), "" if cell.sd is None else round(cell.sd, 4)]
-    text = _one_line(cell)
+    text = _text(cell)
     return [f"'{text}" if _FORMULA.match(text) else text, ""]
 
 
 def _markdown(table: Table) -> str:
     rule = ["---:" if any(isinstance(row[name], Number) for row in table.rows) else "---" for name in table.columns]
-    lines = [table.columns, rule, *([_escaped(row[name]) for name in table.columns] for row in table.rows)]
+    lines = [table.columns, rule, *([escaped(_text(row[name])) for name in table.columns] for row in table.rows)]
     return "\n\n".join(
         filter(None, [f"## {table.title}", table.note, "\n".join(f"| {' | '.join(c)} |" for c in lines)])
     )
 
 
-def _escaped(cell: Any) -> str:
-    return _MARKUP.sub(r"\\\g<0>", _one_line(cell))
-
-
-def _one_line(cell: Any) -> str:
-    return "" if cell is None else " ".join(str(cell).split())
+def _text(cell: Any) -> str:
+    return "" if cell is None else one_line(cell)
 
 
 def _page(findings: Findings, every: list[Table], origin: str) -> str:
