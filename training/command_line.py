@@ -11,13 +11,17 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 from graftbert.data_scripts.errors import InputError
 
+from .failures import explanation
+
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".json")
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Parser(argparse.ArgumentParser):
@@ -28,49 +32,62 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, arguments: Sequence[str], settings_file: bool = False) -> argparse.Namespace:
         """With `settings_file`, a leading YAML or JSON file stands in for options, and later options override it."""
-        if settings_file and arguments and arguments[0].endswith(SETTINGS_SUFFIXES):
-            arguments = [*_options_in(Path(arguments[0])), *arguments[1:]]
-        spelled = [re.sub(r"(?<=^--)[a-z][\w-]*(?==|$)", lambda name: name[0].replace("-", "_"), a) for a in arguments]
         known = self._option_string_actions
+        if settings_file and arguments and arguments[0].lower().endswith(SETTINGS_SUFFIXES):
+            arguments = [*_options_in(Path(arguments[0]), known), *arguments[1:]]
+        spelled = [re.sub(r"(?<=^--)[a-z][\w-]*(?==|$)", lambda name: name[0].replace("-", "_"), a) for a in arguments]
         for name in (argument.partition("=")[0] for argument in spelled):
             if re.fullmatch(r"--\w+", name) and name not in known:
                 nearest = difflib.get_close_matches(name, known, n=1)
                 self.error(f"unknown option {name}" + (f" (did you mean {nearest[0]}?)" if nearest else ""))
-        return self.parse_intermixed_args(spelled)
+        parsed = self.parse_intermixed_args(spelled)
+        folder = getattr(parsed, "output_dir", None) or ""
+        if "--model_name_or_path" in known and re.search("[\udc80-\udcff]", folder):  # else found only after training
+            self.error(f"--output_dir {folder!r} has bytes that are not UTF-8, so no tokenizer can be saved there")
+        return parsed
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
-def read_settings(path: Path) -> bytes:
-    """Text pasted from a web page has no-break spaces, which look like YAML's layout and are read as part of a name."""
-    content = path.read_bytes()
-    for number, line in enumerate(content.splitlines(), 1):
-        if re.match(rb"[ -]*(?:\w[\w.+-]*: *)?\xc2\xa0", line):
-            raise InputError.at(path, number, "has a no-break space. Type a plain one in its place.")
-    return content
+def _options_in(path: Path, known: Mapping[str, argparse.Action]) -> list[str]:
+    from .settings import Bare, read_section
 
-
-def _options_in(path: Path) -> list[str]:
-    import yaml
-
-    content = read_settings(path)
-    try:
-        settings = json.loads(content) if path.suffix == ".json" else yaml.safe_load(content)
-    except (ValueError, yaml.YAMLError) as error:
-        raise InputError.at(path, None, f"cannot be parsed: {error}") from error
-    if not isinstance(settings, dict):
-        raise InputError.at(path, None, "must map option names to values, as in `learning_rate: 5e-4`.")
-    options: list[str] = []
-    for name, value in settings.items():
+    def typed(value: Any) -> Any:
+        """The values of an option that is itself a mapping, such as `lr_scheduler_kwargs`, have no declared type."""
+        if isinstance(value, dict):
+            return {key: typed(item) for key, item in value.items()}
         if isinstance(value, list):
-            options += [f"--{name}", *map(str, value)]
-        elif isinstance(value, dict):
-            options.append(f"--{name}={json.dumps(value)}")
-        elif value is False and str(name).endswith("strategy"):  # YAML reads a bare `no` as false
-            options.append(f"--{name}=no")
-        elif value is not None:
-            options.append(f"--{name}={value}")
+            return list(map(typed, value))
+        if isinstance(value, Bare):
+            for number in (int, float):
+                with suppress(ValueError):
+                    return number(value)
+            return _TRUTH.get(value.lower(), value)
+        return value
+
+    if (settings := read_section(path)) is None:
+        raise InputError.at(path, None, "must map option names to values, as in `learning_rate: 5e-4`.")
+    settings.require_one_spelling()
+    options: list[str] = []
+    for key, value in settings.items():
+        if value is None:
+            continue
+        settings.require_known(key, name := f"--{key.replace('-', '_')}", known, "option")
+        if isinstance(value, list):
+            if not all(isinstance(item, str) for item in value):
+                raise settings.error(key, f"each item of `{key}` must be one plain value.")
+            options += [name, *value]
+            continue
+        if isinstance(value, dict):
+            value = json.dumps(typed(value))
+        elif known[name].const is True:  # an on/off option
+            value = _TRUTH.get(value.lower(), value)
+        elif name.endswith("strategy") and _TRUTH.get(value.lower()) is False:  # as YAML's writers spell `no`
+            value = "no"
+        elif known[name].type is float and value.lower() == ".inf":
+            value = "inf"
+        options.append(f"{name}={value}")
     return options
 
 
@@ -90,14 +107,17 @@ def run(command: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> i
     logger.addHandler(handler)
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     try:
-        command(arguments)
+        try:
+            command(arguments)
+        finally:
+            _flush_output()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (InputError, OSError) as error:
-        names_file = isinstance(error, OSError) and error.filename
-        message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and names_file else error
-        print(f"error: {message}", file=sys.stderr)
+    except Exception as error:
+        if (message := explanation(error, arguments)) is None:
+            raise
+        _close_bars()
+        print(f"error: {message}".encode(errors="backslashreplace").decode(), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
@@ -105,3 +125,22 @@ def run(command: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> i
     finally:
         logger.removeHandler(handler)
     return 0
+
+
+def _close_bars() -> None:
+    """Trainer leaves its progress bar open, and the message would share its line."""
+    from tqdm import tqdm
+
+    for bar in list(getattr(tqdm, "_instances", ())):
+        bar.close()
+
+
+def _flush_output() -> None:
+    """Now, while a failure can still be explained. What cannot be written is dropped, or exiting would try again."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        error.filename = "standard output"
+        raise

@@ -69,7 +69,7 @@ def test_an_input_can_stand_in_for_a_step_and_the_command_line_wins(plan):
         ("  bert:", "  bert:\n  concat-brt: {crf: no}", "line 9: .*did you mean concat-bert"),
         ("{tasks: [ddi]", "{task: ddi", "line 13: `task` belongs under `tasks`"),
         ("eval_strategy: no", "label_separator: |", "line 5: .*in quotes"),
-        ("eval_strategy: no", "learning-rate: 1", "line 5: `learning_rate` is given twice"),
+        ("eval_strategy: no", "learning-rate: 1", "line 5: `learning_rate` is given twice: .* on line 4"),
         ("  bert:", "\xa0\xa0bert:", "line 8: has a no-break space"),
         ("eval_strategy: no", "eval_strategy:\xa0no", "line 5: has a no-break space"),
         (STUDY, "", "must be a mapping"),

@@ -1,0 +1,184 @@
+"""The one reader of settings files and study files, in YAML or JSON. It refuses a mistake by its line.
+
+Scalars stay as written, for each option's own type to read: YAML takes `no` for false, `010` for 8 and `5e-4` for text.
+"""
+
+import json
+import logging
+import re
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.formats.text import lines_with_ends
+
+logger = logging.getLogger(__name__)
+
+LARGEST_FILE = 2**20  # characters, also with its aliases written out
+DEEPEST = 32
+MOST_SEEDS = 1_000
+_TOO_DEEP = f"nests more than {DEEPEST} levels deep, or has an alias inside its own anchor."
+
+
+class Bare(str):
+    """A scalar that was written without quotes, and so may stand for a number or a truth value."""
+
+
+class Section(dict[str, Any]):
+    """A mapping that knows where its keys were written."""
+
+    def __init__(self, values: Mapping[str, Any] | None = None, file: Path | None = None, line: int | None = None):
+        super().__init__(values or {})
+        self.file, self.line = file, line
+        self.lines: dict[str, int] = {}
+
+    def error(self, key: str | None, problem: str) -> InputError:
+        line = self.lines.get(key or "", self.line)
+        return InputError.at(self.file, line, problem) if self.file else InputError(problem)
+
+    def require_known(self, key: str, name: object, known: Collection[str], what: str) -> None:
+        if name not in list(known):
+            nearest = get_close_matches(str(name), known, n=1)
+            hint = f" (did you mean {nearest[0]}?)." if nearest else f". Choose from: {', '.join(known) or 'nothing'}."
+            raise self.error(key, f"unknown {what} {name}{hint if nearest or len(known) < 20 else '.'}")
+
+    def require_one_spelling(self) -> None:
+        """For a section of options, whose names may have dashes or underscores."""
+        first: dict[str, str] = {}
+        for key in self:
+            if (other := first.setdefault(name := key.replace("-", "_"), key)) != key:
+                where = f" on line {self.lines[other]}" if other in self.lines else ""
+                raise self.error(key, f"`{name}` is given twice: as `{key}`, and as `{other}`{where}. Keep one.")
+
+    def section(self, key: str) -> "Section":
+        value = self.get(key)
+        if value is not None and not isinstance(value, Section):
+            raise self.error(key, f"`{key}` must map names to values, as in `{key}: {{name: value}}`.")
+        return Section(None, self.file, self.lines.get(key, self.line)) if value is None else value
+
+    def names(self, key: str, known: Collection[str], what: str) -> list[str]:
+        """The names listed under `key` or, without it, all."""
+        value = self.get(key, list(known))
+        for name in (names := value if isinstance(value, list) else [value]):
+            self.require_known(key, name, known, what)
+        return names
+
+    def seeds(self, otherwise: list[int]) -> list[int]:
+        if (value := self.get("seeds")) is None:
+            return otherwise
+        texts = list(map(str, value if isinstance(value, list) else [value]))
+        if texts and all(re.fullmatch(r"[0-9]{1,9}", text) for text in texts):
+            seeds = list(map(int, texts)) if isinstance(value, list) else range(1, int(value) + 1)
+            if 0 < len(seeds) <= MOST_SEEDS and len(set(seeds)) == len(seeds):
+                return sorted(seeds)
+        raise self.error("seeds", f"`seeds` must be a count from 1 to {MOST_SEEDS:,}, or a list of distinct seeds.")
+
+
+def read_section(file: Path, *, is_study: bool = False) -> Section | None:
+    """The file's mapping, or None if it holds something else.
+
+    A study's runs are named by their options, so what a study file means must never change. There `null` is always no
+    value, even for a label, and a `.json` file may use YAML's syntax.
+    """
+    text = _read(file)
+    try:
+        as_json = _json_as_yaml(text, file, strict=not is_study) if file.suffix.lower() == ".json" else None
+        root = yaml.compose(as_json or text, yaml.SafeLoader)
+    except InputError:
+        raise
+    except RecursionError as error:
+        raise InputError.at(file, None, _TOO_DEEP) from error
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise InputError.at(file, mark and mark.line + 1, f"is not valid YAML: {problem}.") from error
+    top = root and _Reader(file, is_study=is_study, is_json=bool(as_json)).value(root, 0)
+    return top if isinstance(top, Section) else None
+
+
+def _read(file: Path) -> str:
+    lines, size = [], 0
+    for number, line in enumerate(lines_with_ends(file), 1):
+        if (size := size + len(line)) > LARGEST_FILE:
+            raise InputError.at(file, None, "is larger than 1 MB, the limit for a file of settings or a study.")
+        # Text pasted from a web page has them. They look like YAML's layout, and are read as part of a name.
+        if re.match(r"[ -]*(?:\w[\w.+-]*: *)?\xa0", line):
+            raise InputError.at(file, number, "has a no-break space. Type a plain one in its place.")
+        lines.append(line)
+    return "".join(lines)
+
+
+def _json_as_yaml(text: str, file: Path, *, strict: bool) -> str | None:
+    """Only YAML's parser tells a key's line. It reads JSON too, but for tabs and some characters past ASCII."""
+    try:
+        json.loads(text, parse_int=str)
+    except json.JSONDecodeError as error:
+        if strict:
+            raise InputError.at(file, error.lineno, f"is not valid JSON: {error.msg}.") from error
+        return None
+    return re.sub("[^\0-~]", lambda found: json.dumps(found[0])[1:-1], text.replace("\t", " "))
+
+
+class _Reader:
+    """An alias is read anew wherever it is used, so the two limits also end its loops and its explosions."""
+
+    def __init__(self, file: Path, *, is_study: bool, is_json: bool) -> None:
+        self.file, self.is_study, self.is_json, self.size = file, is_study, is_json, 0
+
+    def value(self, node: yaml.Node, depth: int, *, may_be_label: bool = False) -> Any:
+        self.size += 1 + (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)
+        if self.size > LARGEST_FILE:
+            raise InputError.at(self.file, None, "is larger than 1 MB once its aliases are written out.")
+        if depth > DEEPEST:
+            raise self._error(node, _TOO_DEEP)
+        if not re.fullmatch(r"tag:yaml.org,2002:\w+", node.tag):
+            raise self._error(node, "YAML reads a word that starts with ! as a tag. Write it in quotes.")
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item, depth + 1, may_be_label=not self.is_study) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, depth + 1)
+        if node.tag.endswith(":null"):
+            if self.is_json or not (may_be_label and node.value.isalpha()):
+                return None
+            if self.is_study:
+                advice = f'a bare {node.value} sets no label. If that is the label, write "{node.value}", in quotes.'
+                logger.warning("%s", self._error(node, advice))
+                return None
+        return self._text(node)
+
+    def _text(self, node: Any) -> str:
+        if node.style in ("|", ">") and not node.value:
+            raise self._error(
+                node, f'YAML reads a bare {node.style} as an empty text. Write "{node.style}", in quotes.'
+            )
+        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")  # joins escaped pairs
+        if broken := re.search("[\0\ud800-\udfff]", text):
+            raise self._error(node, f"\\u{ord(broken[0]):04x} is no character of a text. Correct it or remove it.")
+        return text if node.style else Bare(text)
+
+    def _mapping(self, node: yaml.Node, depth: int) -> Section:
+        own, inherited = Section(None, self.file, node.start_mark.line + 1), []
+        for key, item in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, "a key must be a name. Write a value that starts with { or [ in quotes.")
+            self.size += len(name := str(self._text(key)))
+            value = self.value(item, depth, may_be_label=name.endswith("label"))
+            if key.tag.endswith(":merge"):
+                inherited += value if isinstance(value, list) else [value]
+            elif name in own:
+                raise self._error(key, f"`{name}` was given on line {own.lines[name]} already. Keep one.")
+            else:
+                own[name], own.lines[name] = value, key.start_mark.line + 1
+        for other in inherited:
+            if not isinstance(other, Section):
+                raise own.error(None, "`<<` must name a mapping, as in `<<: *common`.")
+            for name in [name for name in other if name not in own]:
+                own[name], own.lines[name] = other[name], other.lines[name]
+        return own
+
+    def _error(self, node: yaml.Node, problem: str) -> InputError:
+        return InputError.at(self.file, node.start_mark.line + 1, problem)
