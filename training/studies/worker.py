@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from graftbert.data_scripts.errors import InputError
 
 from ..command_line import run
+from ..failures import explanation
 from .commands import RESUMABLE, call
 from .folder import ERROR_FILE, LOCK, LOG_FILE, OUTPUT, RESULT_FILE, write_whole
 
@@ -61,9 +62,9 @@ def _attempt(request: dict[str, Any]) -> str:
             try:
                 _work(request, folder)
             except Exception as error:
-                if not (is_mistake := isinstance(error, InputError)):
+                if not (message := explanation(error)):
                     traceback.print_exc()
-                write_whole(folder / ERROR_FILE, str(error) if is_mistake else f"{type(error).__name__}: {error}")
+                write_whole(folder / ERROR_FILE, message or f"{type(error).__name__}: {error}")
                 raise InputError(str(error)) from error
 
         return FAILED if run(work, ()) else DONE
