@@ -17,6 +17,7 @@ def main(arguments: Sequence[str]) -> None:
     for name, purpose in {
         "without_knowledge": "publish the weights alone; a licence holder runs `graftbert knowledge attach`",
         "override_licence_guard": "publish restricted content in a public repo, because you have the right to",
+        "overwrite_repo_files": "replace the repo's card and model files even if GraftBERT did not write them",
         "dry_run": "check the upload and list its files, but change nothing",
     }.items():
         parser.add_argument(f"--{name}", action="store_true", help=purpose)

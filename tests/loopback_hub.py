@@ -29,13 +29,15 @@ class Repo:
     private: bool
     commits: dict = field(default_factory=lambda: {"0" * 40: {".gitattributes": b""}})  # each one's files
     branches: dict = field(default_factory=lambda: {"main": "0" * 40})
+    history: dict = field(default_factory=lambda: {"0" * 40: (None, "initial commit", "")})  # parent, title, message
 
     @property
     def files(self):
         return self.commits[self.branches["main"]]
 
-    def commit(self, files, branch="main"):
+    def commit(self, files, branch="main", title="Edit on the website", message=""):
         sha = blob_id(repr([len(self.commits), {name: blob_id(data) for name, data in files.items()}]).encode())
+        self.history[sha] = self.branches[branch], title, message
         self.commits[sha], self.branches[branch] = files, sha
         return sha
 
@@ -64,6 +66,7 @@ class Handler(BaseHTTPRequestHandler):
         ("GET", f"/api/models/{REPO}(/revision/(?P<revision>[^/]+))?", "info"),
         ("GET", f"/api/models/{REPO}/auth-check/write", "may_write"),
         ("GET", f"/api/models/{REPO}/tree/(?P<revision>[^/]+)(/(?P<path>.+))?", "tree"),
+        ("GET", f"/api/models/{REPO}/commits/(?P<revision>[^/]+)", "log"),
         ("POST", f"/api/models/{REPO}/branch/(?P<branch>[^/]+)", "branch"),
         ("POST", f"/api/models/{REPO}/preupload/(?P<revision>[^/]+)", "preupload"),
         ("POST", f"/api/models/{REPO}/commit/(?P<revision>[^/]+)", "commit"),
@@ -152,13 +155,26 @@ class Handler(BaseHTTPRequestHandler):
         files = self.at(repo, revision)[1].items()
         return [{"type": "file", "path": name, "size": len(data), "oid": blob_id(data)} for name, data in files]
 
+    def log(self, repo, revision):
+        sha, commits = self.at(repo, revision)[0], []
+        while sha:
+            parent, title, message = self.server.repos[repo].history[sha]
+            commits.append(
+                {"id": sha, "authors": [], "date": "2024-01-01T00:00:00Z", "title": title, "message": message}
+            )
+            sha = parent
+        return commits
+
     def branch(self, repo, branch):
         self.may_write(repo)
-        self.server.repos[repo].branches.setdefault(branch, self.at(repo)[0])
+        if branch in self.server.repos[repo].branches:
+            raise Refusal(409, "Reference already exists")
+        self.server.repos[repo].branches[branch] = self.at(repo)[0]
         return {}
 
     def preupload(self, repo, revision):
         self.may_write(repo)
+        self.at(repo, revision)
         paths = [file["path"] for file in json.loads(self.body)["files"]]
         modes = {path: "lfs" if path.endswith(".safetensors") else "regular" for path in paths}
         return {"files": [{"path": path, "uploadMode": mode, "shouldIgnore": False} for path, mode in modes.items()]}
@@ -178,8 +194,12 @@ class Handler(BaseHTTPRequestHandler):
 
     def commit(self, repo, revision):
         self.may_write(repo)
-        files = dict(self.at(repo, revision)[1])
-        for line in map(json.loads, self.body.splitlines()):
+        head, files = self.at(repo, revision)
+        header, *lines = map(json.loads, self.body.splitlines())
+        if header["value"].get("parentCommit", head) != head:
+            raise Refusal(412, "A commit has happened since")
+        files = dict(files)
+        for line in lines:
             kind, value = line["key"], line["value"]
             if kind == "file":
                 files[value["path"]] = base64.b64decode(value["content"])
@@ -187,7 +207,9 @@ class Handler(BaseHTTPRequestHandler):
                 files[value["path"]] = self.server.large_files[value["oid"]]
             elif kind == "deletedFile":
                 del files[value["path"]]
-        sha = self.server.repos[repo].commit(files, revision)
+        sha = self.server.repos[repo].commit(
+            files, revision, header["value"]["summary"], header["value"]["description"]
+        )
         return {"commitOid": sha, "commitUrl": f"{self.server.url}/{repo}/commit/{sha}"}
 
     def resolve(self, repo, revision, path):

@@ -51,7 +51,7 @@ def is_weights(name: str) -> bool:
 
 
 def is_ours(name: str) -> bool:
-    """Whether a repo's file is of a kind that we send, and so is ours to remove once it is out of date."""
+    """Whether a repo's file is of a kind that we send, and so is out of date if an upload lacks it."""
     if name.endswith(".py"):
         return name in {file.name for folder in _SHIPPED_CODE for file in folder.glob("[!_]*.py")}
     return is_weights(name) or name in (*_SETTINGS_FILES, *KNOWLEDGE_FILES)

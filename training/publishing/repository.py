@@ -1,15 +1,40 @@
 """One repo on the Hub, with a clear message for each way in which reaching it fails."""
 
+import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, HTTPError, RepositoryNotFoundError
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile, get_token
+from huggingface_hub.errors import (
+    HfHubHTTPError,
+    HFValidationError,
+    HTTPError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils import validate_repo_id
 
 from graftbert.data_scripts.errors import InputError
+from graftbert.model_cards.card import CARD_FILE
 
 from .contents import Files
+
+# The history tells which files are ours, by these words in our commits.
+_OUR_TITLE = re.compile(r"Upload the (model|knowledge base) with GraftBERT")
+_CARD_KEPT = "The card was left as it was"
+
+
+@dataclass
+class Holdings:
+    files: dict[str, str] = field(default_factory=dict)  # and Git's digest of each
+    changed: set[str] = field(default_factory=set)  # those that are not as our last upload left them
+    commit: str | None = None
+
+    def has(self, name: str, content: bytes) -> bool:
+        digest = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
+        return self.files.get(name) == digest.hexdigest()
 
 
 class Repository:
@@ -43,23 +68,56 @@ class Repository:
                 return None
 
     def open(self, *, private: bool) -> None:
-        """Create the repo and the branch unless they exist, and make sure that we may write there."""
+        """Create the repo unless it exists, and make sure that we may write there."""
         with self._explained():
             self._api.create_repo(self.id, private=private, exist_ok=True)
             self._api.auth_check(self.id, write=True)
-            if self.revision and not self.revision.startswith("refs/pr/"):
-                self._api.create_branch(self.id, branch=self.revision, exist_ok=True)
 
-    def files(self) -> list[str]:
+    def open_branch(self) -> None:
+        if self._is_branch:
+            with self._explained():
+                self._api.create_branch(self.id, branch=str(self.revision), exist_ok=True)
+
+    def holdings(self) -> Holdings:
+        """What the branch holds. One that is yet to be made will start as a copy of `main`."""
         with self._explained():
-            return self._api.list_repo_files(self.id, revision=self.revision)
+            try:
+                commits = self._api.list_repo_commits(self.id, revision=self.revision)
+            except RevisionNotFoundError:
+                if not self._is_branch:
+                    raise
+                commits = self._api.list_repo_commits(self.id)
+            files, written = self._digests(commits[0].commit_id), {}
+            if last := next((commit for commit in commits if _OUR_TITLE.fullmatch(commit.title)), None):
+                written = self._digests(last.commit_id)
+                if _CARD_KEPT in last.message:
+                    written.pop(CARD_FILE, None)
+        return Holdings(files, {name for name in files if files[name] != written.get(name)}, commits[0].commit_id)
 
-    def commit(self, files: Files, stale: list[str], message: str) -> None:
-        """Add and remove in one commit, so that the repo is never half of one upload and half of another."""
+    def commit(self, files: Files, stale: list[str], kind: str, *, parent: str | None) -> None:
+        """Add and remove in one commit, so that the repo is never half of one upload and half of another.
+
+        It fails unless the branch is still at `parent`, so that nothing is replaced unseen.
+        """
         with self._explained():
             operations: list[CommitOperation] = [CommitOperationAdd(name, file) for name, file in files.items()]
             operations += map(CommitOperationDelete, stale)
-            self._api.create_commit(self.id, operations, commit_message=message, revision=self.revision)
+            self._api.create_commit(
+                self.id,
+                operations,
+                commit_message=f"Upload the {kind} with GraftBERT",
+                commit_description=None if CARD_FILE in files else _CARD_KEPT,
+                revision=self.revision,
+                parent_commit=parent,
+            )
+
+    @property
+    def _is_branch(self) -> bool:
+        return bool(self.revision and not self.revision.startswith("refs/pr/"))
+
+    def _digests(self, commit: str) -> dict[str, str]:
+        entries = self._api.list_repo_tree(self.id, revision=commit)
+        return {entry.path: entry.blob_id for entry in entries if isinstance(entry, RepoFile)}
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -82,6 +140,10 @@ def _diagnosis(error: BaseException) -> str:
     status = f"{response.status_code} {said or response.reason_phrase}".rstrip(".")
     if response.status_code == 401:
         return f"the Hub does not accept the token ({status}). Run `hf auth login`, or correct HF_TOKEN."
+    if response.status_code == 412:
+        return f"the repo changed during the upload ({status}). Try again."
+    if isinstance(error, RevisionNotFoundError):
+        return f"it has no such revision ({status}). Give a branch, or an open pull request."
     if response.status_code == 429 or response.status_code >= 500:
         return f"the Hub failed ({status}). Try again later."
     return f"the Hub refused ({status}). Check that the token may write there, and that the account has room."

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +21,7 @@ from ..checkpoints import Source
 from ..knowledge.base import KNOWLEDGE_FILES, RECORD_FILE, KnowledgeBase, read_concepts, read_record
 from .contents import CONFIG_FILE, Files, checkpoint_files, content, is_ours, read_config
 from .guard import guard
-from .repository import Repository
+from .repository import Holdings, Repository
 from .withholding import require_separable, withhold
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,10 @@ class HubOptions:
     override_licence_guard: bool = field(
         default=False,
         metadata={"help": "Publish restricted content in a public repo, because you have the right to."},
+    )
+    overwrite_repo_files: bool = field(
+        default=False,
+        metadata={"help": "Replace the repo's card and model files even if GraftBERT did not write them."},
     )
 
 
@@ -98,14 +103,26 @@ class HubUpload(HubOptions):
             else:
                 kind, marker = "knowledge base", RECORD_FILE
                 files, objections = self._knowledge_base(folder, repository.id)
-            private, present = self._open(repository, objections, marker=marker, dry_run=dry_run)
-            stale = [name for name in present if name not in files and is_ours(name)]
+            private, held = self._open(repository, objections, marker=marker, sent=files, dry_run=dry_run)
+            stale = [name for name in held.files if name not in files and is_ours(name)]
+            if CARD_FILE in held.changed and not held.has(CARD_FILE, content(files[CARD_FILE])):
+                self._spare_card(files, repository.id)
             verb = "Would send" if dry_run else "Sending"
             logger.info("%s to %s (%s):", verb, repository.id, "private" if private else "PUBLIC")
             _show(files, stale, folder)
             if not dry_run:
-                repository.commit(files, stale, f"Upload the {kind} with GraftBERT")
+                repository.commit(files, stale, kind, parent=held.commit)
         return repository.url
+
+    def _spare_card(self, files: Files, repo_id: str) -> None:
+        if not self.overwrite_repo_files:
+            del files[CARD_FILE]
+            logger.warning(
+                "The %s of %s was written or edited by someone else, so it stays, and may not describe this upload. "
+                "To replace it, add --overwrite_repo_files.",
+                CARD_FILE,
+                repo_id,
+            )
 
     def _checkpoint(self, folder: Path, repo_id: str, scratch: Path) -> tuple[Files, list[Objection]]:
         config = read_config(str(folder))
@@ -134,8 +151,14 @@ class HubUpload(HubOptions):
         return Repository(self.repo_id, token=self.token, revision=self.revision)
 
     def _open(
-        self, repository: Repository, objections: list[Objection], *, marker: str, dry_run: bool = False
-    ) -> tuple[bool, list[str]]:
+        self,
+        repository: Repository,
+        objections: list[Objection],
+        *,
+        marker: str,
+        sent: Collection[str] = (),
+        dry_run: bool = False,
+    ) -> tuple[bool, Holdings]:
         """Whether the repo is private, and its files, once the guard has let the upload through."""
         exists = (private := repository.is_private()) is not None
         if private is None:
@@ -144,11 +167,20 @@ class HubUpload(HubOptions):
             repository.open(private=private)
             exists, private = True, bool(repository.is_private())  # an organisation may have its own rule
         guard(repository.id, objections, private=private, wanted=self.private, override=self.override_licence_guard)
-        present = repository.files() if exists else []
-        if marker not in present and {CONFIG_FILE, RECORD_FILE}.intersection(present):
-            held = "a model" if CONFIG_FILE in present else "a knowledge base"
-            raise InputError(f"{repository.id} holds {held}, which this would replace. Choose another repo.")
-        return private, present
+        held = repository.holdings() if exists else Holdings()
+        if marker not in held.files and {CONFIG_FILE, RECORD_FILE}.intersection(held.files):
+            other = "a model" if CONFIG_FILE in held.files else "a knowledge base"
+            raise InputError(f"{repository.id} holds {other}, which this would replace. Choose another repo.")
+        # One that we do not send cannot just stay: other weights or another lexicon would be loaded with ours.
+        theirs = sorted(name for name in held.changed - {CARD_FILE} if name in sent or is_ours(name))
+        if theirs and not self.overwrite_repo_files:
+            raise InputError(
+                f"{repository.id} holds files that GraftBERT did not write, or that were changed since, and that this "
+                f"would replace or remove: {', '.join(theirs)}. Choose another repo, or add --overwrite_repo_files."
+            )
+        if not dry_run:
+            repository.open_branch()
+        return private, held
 
     def _command(self, folder: Source) -> str:
         flags = [f"--{option.name}" for option in fields(HubOptions) if getattr(self, option.name)]
@@ -163,6 +195,7 @@ def push(
     private: bool | None = None,
     without_knowledge: bool = False,
     override_licence_guard: bool = False,
+    overwrite_repo_files: bool = False,
     revision: str | None = None,
     token: str | None = None,
     dry_run: bool = False,
@@ -175,6 +208,7 @@ def push(
         revision=revision,
         without_knowledge=without_knowledge,
         override_licence_guard=override_licence_guard,
+        overwrite_repo_files=overwrite_repo_files,
     )
     return upload.publish(Path(path).expanduser(), dry_run=dry_run)
 

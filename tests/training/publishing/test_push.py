@@ -6,9 +6,12 @@ import time
 
 import pytest
 from huggingface_hub import ModelCard, constants
-from loopback_hub import HOST, READ_TOKEN, Repo
+from loopback_hub import HOST, READ_TOKEN, Handler, Repo
 
+from graftbert.data_scripts import InputError
 from graftbert.training.checkpoints import load_finetuned
+from graftbert.training.publishing import HubUpload
+from graftbert.training.publishing.old_transformers import name_indirect_imports
 
 STRAYS = ("training_args.bin", "optimizer.pt", "notes.txt", "my_script.py", "patients.json", "extra.safetensors")
 RESULTS = {"eval_results.json", "test_results.json", "test_predictions.jsonl", "trainer_state.json"}
@@ -56,16 +59,78 @@ def test_our_stale_files_go_and_the_users_stay(hub, cli, tagger, bert, tmp_path)
     assert cli("graft", "--model_name_or_path", bert, "--output_dir", tmp_path / "plain")[0] == 0
     cli("push", tagger, "ada/model")
     repo, theirs = hub.repos["ada/model"], {"handler.py": b"", "LICENSE": b"", "onnx/config.json": b""}
-    repo.commit(repo.files | theirs | {"model-00001-of-00002.safetensors": b""})
+    repo.commit(repo.files | {"model-00001-of-00002.safetensors": b""}, title="Upload the model with GraftBERT")
+    repo.commit(repo.files | theirs)
     status, _, err = cli("push", tmp_path / "plain", "ada/model")
     assert status == 0 and set(repo.files) == {".gitattributes", *contents(tmp_path / "plain"), *theirs}
     assert "history keeps the earlier lexicon" in err
+
+
+@pytest.mark.parametrize("pushed_before", [True, False])
+def test_a_card_written_on_the_hub_stays_until_the_user_says(hub, cli, tagger, knowledge, pushed_before):
+    for name, folder in {"ada/model": tagger, "ada/kb": knowledge}.items():
+        repo = hub.repos[name] = Repo(private=True)
+        if pushed_before:
+            cli("push", folder, name)
+        repo.commit(repo.files | {"README.md": b"Mine"})
+        for _ in range(2):  # an upload that left it alone does not make it ours
+            status, _, err = cli("push", folder, name)
+            assert (status, repo.files["README.md"]) == (0, b"Mine") and "so it stays" in err
+        assert "lexicon.safetensors" in repo.files
+        assert cli("push", folder, name, "--overwrite_repo_files")[0] == 0 and b"GraftBERT" in repo.files["README.md"]
+        assert "so it stays" not in cli("push", folder, name)[2]
+
+
+def test_a_card_that_was_copied_back_from_the_hub_is_ours_again(hub, cli, tagger, grafted, tmp_path):
+    repo = hub.repos["ada/model"] = Repo(private=True)
+    repo.commit({"README.md": b"Mine\n"})
+    (shutil.copytree(tagger, tmp_path / "out") / "README.md").write_text("Mine\n")
+    assert "so it stays" not in cli("push", tmp_path / "out", "ada/model")[2]
+    assert cli("push", grafted, "ada/model")[0] == 0 and b"GraftBERT" in repo.files["README.md"]
+
+
+@pytest.mark.parametrize("name", ["config.json", "model-00001-of-00002.safetensors", "vectors.safetensors", "crf.py"])
+def test_a_file_that_we_did_not_write_is_neither_replaced_nor_removed(hub, cli, tagger, name):
+    cli("push", tagger, "ada/model")
+    repo = hub.repos["ada/model"]
+    head = repo.commit(repo.files | {name: b"Mine"})
+    for options in ([], ["--dry_run"], ["--revision", "new"]):
+        status, _, err = cli("push", tagger, "ada/model", *options)
+        assert (status, repo.branches) == (2, {"main": head}) and f"remove: {name}. " in err
+    with pytest.raises(InputError, match="--overwrite_repo_files"):  # before any training
+        HubUpload(repo_id="ada/model").check(json.loads(contents(tagger)["config.json"]))
+    assert cli("push", tagger, "ada/model", "--overwrite_repo_files")[0] == 0 and repo.files.get(name) != b"Mine"
+
+
+def test_an_edit_made_during_the_upload_is_not_replaced(hub, cli, tagger, monkeypatch):
+    repo, batch = hub.repos.setdefault("ada/model", Repo(private=True)), Handler.batch
+    monkeypatch.setattr(
+        Handler, "batch", lambda *own, **named: repo.commit({"README.md": b"Mine"}) and batch(*own, **named)
+    )
+    status, _, err = cli("push", tagger, "ada/model")
+    assert (status, repo.files) == (2, {"README.md": b"Mine"}) and "changed during the upload" in err
+
+
+def test_a_users_own_code_beside_a_checkpoint_is_not_added_to(tagger, tmp_path):
+    mine = shutil.copytree(tagger, tmp_path / "out") / "configuration_mine.py"
+    mine.write_text(code := "from .configuration_enhanced_bert import EnhancedBertConfig\n")
+    name_indirect_imports(mine.parent)
+    assert mine.read_text() == code
+
+
+def test_a_dry_run_for_a_new_branch_goes_by_main_and_makes_nothing(hub, cli, tagger):
+    cli("push", tagger, "ada/model")
+    before = dict(hub.repos["ada/model"].branches)
+    status, _, err = cli("push", tagger, "ada/model", "--dry_run", "--revision", "new", "--without_knowledge")
+    assert (status, hub.repos["ada/model"].branches) == (0, before) and "out of date: lexicon.safetensors" in err
+    assert "no such revision" in cli("push", tagger, "ada/model", "--dry_run", "--revision", "refs/pr/9")[2]
 
 
 def test_a_branch_leaves_main_alone(hub, cli, tagger):
     assert cli("push", tagger, "ada/tagger", "--revision", "trial")[1].endswith("/ada/tagger/tree/trial\n")
     repo = hub.repos["ada/tagger"]
     assert list(repo.files) == [".gitattributes"] and "config.json" in repo.commits[repo.branches["trial"]]
+    assert cli("push", tagger, "ada/tagger", "--revision", "trial")[0] == 0
 
 
 def test_a_sharded_model_is_sent_whole(hub, cli, tagger, tmp_path):
