@@ -1,18 +1,32 @@
 """`graftbert knowledge build`, `link`, `plot` and `attach`."""
 
+import logging
+import os
+import re
 import sys
 from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.formats.text import UNDECODED_BYTE, read_text
 from graftbert.data_scripts.options import DataOptions
 from graftbert.training.command_line import Parser, switch
 from graftbert.training.knowledge.options import METHOD_DEFAULTS, BuildOptions
 
 from .shared_options import add_data_options
 
+logger = logging.getLogger(__name__)
+
 KB_HELP = "a knowledge base's folder, or its repo on the Hub"
+# A dot or a slash is not enough: `E.coli` and `HIV/AIDS` are terms.
+_LIKE_A_PATH = re.compile(
+    r"^-$|^(~|\.\.?|[a-z]:(?=\\))?[/\\]|/$"
+    r"|\.(te?xt|md|notes?|[ct]sv|jsonl?|n?xml|html?|pdf|docx?|rtf|xlsx?|parquet|pubtator|conll|gz|bz2|xz|zip)$",
+    re.IGNORECASE,
+)
 
 
 def build(parser: Parser, arguments: Sequence[str]) -> None:
@@ -36,16 +50,21 @@ def build(parser: Parser, arguments: Sequence[str]) -> None:
 
 
 def link(parser: Parser, arguments: Sequence[str]) -> None:
-    """show the mentions in a text, or how much of a task's gold entities the linker covers"""
+    """show the mentions in a text or a file, or how much of a task's gold entities the linker covers"""
     parser.add_argument("knowledge", metavar="KB", help=KB_HELP)
-    parser.add_argument("text", nargs="?", help="prints start, end, words, id and name for each mention")
+    parser.add_argument(
+        "text", nargs="?", metavar="TEXT_OR_FILE", help="prints each mention's start, end, words, id and name"
+    )
+    parser.add_argument("--as_text", action="store_true", help="link the argument itself, even if it names a file")
     on_off: dict[str, Any] = {"type": switch, "nargs": "?", "const": True, "default": True, "metavar": "BOOL"}
     parser.add_argument("--abbreviations", help="link a short form as the text defines it (default: true)", **on_off)
     add_data_options(parser)
     options = vars(parser.parse(arguments))
-    path, text, abbreviations = map(options.pop, ("knowledge", "text", "abbreviations"))
+    path, text, as_text, abbreviations = map(options.pop, ("knowledge", "text", "as_text", "abbreviations"))
     if (text is not None) == any(options.values()):
-        parser.error("give either a text in quotes or --task")
+        parser.error("give a file, or either a text in quotes or --task")
+    if text is not None:
+        text = _text_of(text, as_text=as_text)
 
     from graftbert.data_scripts.loading import read_data
     from graftbert.training.knowledge.base import KnowledgeBase
@@ -58,6 +77,30 @@ def link(parser: Parser, arguments: Sequence[str]) -> None:
         print(*lines, sep="\n")
     else:
         print("The text holds no term of this knowledge base.", file=sys.stderr)
+
+
+def _text_of(given: str, *, as_text: bool) -> str:
+    if UNDECODED_BYTE.search(given) and (as_text or not _exists(given)):
+        raise InputError(f"{given!r} has bytes that are not UTF-8. Retype it, or give a file that holds the text.")
+    if as_text:
+        return given
+    remedy = "To link these very words, add --as_text."
+    if _exists(given):
+        if Path(given).expanduser().is_dir():
+            raise InputError(f"{given} is a folder. Give one text file. {remedy}")
+        logger.info("Reading %s as plain text.", given)
+        return read_text(given)
+    folder = re.match(r"[^/\\]+(?=[/\\])", given)
+    if _LIKE_A_PATH.search(given) or (folder and _exists(folder[0])):
+        if len(given.split()) == 1:
+            raise InputError(f"{given} does not exist. {remedy}")
+        logger.warning("There is no file %r, so these words are linked.", given)
+    return given
+
+
+def _exists(given: str) -> bool:
+    """Unlike pathlib, these take any text: one that is too long for a name, or that starts with `~5 mg`."""
+    return os.path.lexists(os.path.expanduser(given))  # noqa: PTH111
 
 
 def plot(parser: Parser, arguments: Sequence[str]) -> None:

@@ -23,6 +23,28 @@ def test_link_prints_offsets_ids_and_names(cli, folder):
     assert cli("knowledge", "link", folder, "Nothing.") == (0, "", "The text holds no term of this knowledge base.\n")
 
 
+def test_link_reads_a_file_and_counts_offsets_in_it(cli, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "zorba").write_bytes("Café.\r\nAzure toe.".encode("utf-16"))
+    assert cli("knowledge", "link", folder, "zorba")[:2] == (0, "7\t16\tAzure toe\tA2\tblue toe fever\n")
+    assert cli("knowledge", "link", folder, "zorba", "--as_text")[1] == "0\t5\tzorba\tR1\tzorbamycin\n"
+
+
+@pytest.mark.parametrize(
+    "given", ["zorba.txt", "ZORBA.CSV.gz", "./zorba", "/zorba", "~/zorba", "kb0/zorba", "kb0", "-"]
+)
+def test_link_does_not_take_a_path_for_a_text(cli, folder, tmp_path, monkeypatch, given):
+    monkeypatch.chdir(tmp_path)
+    status, out, err = cli("knowledge", "link", folder, given)
+    assert (status, out) == (2, "") and "--as_text" in err
+
+
+@pytest.mark.parametrize("text", ["Zorba/remedy", "E.coli,Zorba", "~5 mg Zorba", "Zorba " * 999, "Zorba notes.txt"])
+def test_link_takes_other_words_for_a_text(cli, folder, text):
+    status, out, err = cli("knowledge", "link", folder, text)
+    assert status == 0 and "zorbamycin" in out and ("There is no file" in err) == text.endswith(".txt")
+
+
 def test_link_wants_a_text_or_a_task(cli, folder):
     for arguments in ([], ["Zorba", "--task", "bc5cdr"]):
         status, _, err = cli("knowledge", "link", folder, *arguments)
