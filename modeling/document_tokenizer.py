@@ -95,7 +95,7 @@ class DocumentTokenizer(ConceptTokenizer):
             yield start, self._pieces([text[start:end]])[0]
             start = end
 
-    def _windows(self, document: Document, *, items_apart: bool = False) -> list[Window]:
+    def _windows(self, document: Document, *, items_apart: bool = False) -> Iterator[Window]:
         """At least one window, even for an empty document. Its inputs are slices of the document's.
 
         With `items_apart`, a list's item is read alone and between commas, as a model has seen lists in prose.
@@ -106,7 +106,6 @@ class DocumentTokenizer(ConceptTokenizer):
         if items:
             comma = self._features(*self._documents([","], link=False))
             between_commas = {name: np.insert(plain[name], [1, 1], rows, axis=0) for name, rows in comma.items()}
-        windows = []
         for words in document.windows(self._capacity, pack=self.pack_sentences, apart=items) or [range(0)]:
             frame, margin = (between_commas, 2) if words in items else (plain, 1)
             first = document.pieces_before[words.start]
@@ -117,8 +116,7 @@ class DocumentTokenizer(ConceptTokenizer):
             }
             ones = np.ones(stop - first + 2 * margin, np.int32)
             first_pieces = [piece - first + margin for piece in document.pieces_before[words.start : words.stop]]
-            windows.append(Window(words, first_pieces, {**inputs, "token_type_ids": 0 * ones, "attention_mask": ones}))
-        return windows
+            yield Window(words, first_pieces, {**inputs, "token_type_ids": 0 * ones, "attention_mask": ones})
 
     def _features(self, document: Document) -> dict[str, np.ndarray]:
         return {"input_ids": document.piece_ids, **self._piece_features(document)}

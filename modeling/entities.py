@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -12,16 +13,15 @@ from .batches import run_in_batches, similar_lengths
 from .concept_tokenizer import concepts_of
 from .consistency import Entity, entity_at, made_consistent
 from .crf import continuation
-from .windows import Document, Window
+from .windows import Document
+
+WINDOWS_AT_ONCE = 4096  # enough to sort by length, and few enough to keep memory flat
 
 
 def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: int) -> list[list[Entity]]:
     """For each text, its entities: `entity_group`, `word`, `start`, `end`, `score` and, if linked, `concept`."""
     documents = tokenizer._documents(texts)
-    windows = [tokenizer._windows(document, items_apart=True) for document in documents]
-    inputs = [window.inputs for own in windows for window in own]
-    rows = iter(run_in_batches(lambda **batch: model._emissions(model.base_model(**batch)), inputs, model, batch_size))
-    emissions = [_merge(own, list(islice(rows, len(own)))) for own in windows]
+    emissions = _emissions(model, tokenizer, documents, batch_size)
     if model.config.unlinked_bonus:
         emissions = list(map(model._favour_unlinked, emissions, map(_linked_words, documents)))
 
@@ -40,16 +40,25 @@ def find_entities(model: Any, tokenizer: Any, texts: Sequence[str], batch_size: 
     return entities
 
 
-def _merge(windows: list[Window], emissions: list[Tensor]) -> Tensor:
-    """[words, tags]: each word's mean over its windows, weighted by how far it lies from their edges."""
-    total = torch.zeros(windows[-1].words.stop, emissions[0].size(-1))
-    weight = torch.zeros(len(total), 1)
-    for (words, first_pieces, _), scores in zip(windows, emissions, strict=True):
-        depth = torch.arange(1.0, len(words) + 1)[:, None]
-        depth = depth.minimum(depth.flip(0))
-        total[words.start : words.stop] += depth * scores[first_pieces]
-        weight[words.start : words.stop] += depth
-    return total / weight.clamp(min=1)  # a bullet is in no window
+def _emissions(model: Any, tokenizer: Any, documents: list[Document], batch_size: int) -> list[Tensor]:
+    """[words, tags] for each document: a word's mean over its windows, weighted by how far it is from their edges."""
+    totals = [np.zeros((len(document.starts), len(model.tags)), np.float32) for document in documents]
+    weights = [np.zeros((len(total), 1), np.float32) for total in totals]
+    windows = (
+        (owner, window)
+        for owner, document in enumerate(documents)
+        for window in tokenizer._windows(document, items_apart=True)
+    )
+    while some := list(islice(windows, WINDOWS_AT_ONCE)):
+        inputs = [window.inputs for _, window in some]
+        rows = run_in_batches(lambda **batch: model._emissions(model.base_model(**batch)), inputs, model, batch_size)
+        for (owner, (words, first_pieces, _)), scores in zip(some, rows, strict=True):
+            depth = np.arange(1, len(words) + 1, dtype=np.float32)[:, None]
+            depth = np.minimum(depth, depth[::-1])
+            totals[owner][words.start : words.stop] += depth * scores.numpy()[first_pieces]
+            weights[owner][words.start : words.stop] += depth
+    # A bullet is in no window.
+    return [torch.from_numpy(total / weight.clip(min=1)) for total, weight in zip(totals, weights, strict=True)]
 
 
 def _linked_words(document: Document) -> Tensor:

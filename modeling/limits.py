@@ -2,7 +2,7 @@
 
 import re
 
-LONGEST_TEXT = 20_000_000  # characters
+LONGEST_TEXT = 10_000_000  # characters
 LONGEST_IN_A_PAIR = 1_000_000  # only its start is read
 LONGEST_UNSPACED = 1_000_000
 MOST_PAIRS_A_SENTENCE = 10_000

@@ -21,7 +21,7 @@ def classify(
     model: Any, tokenizer: Any, records: Sequence[Record], batch_size: int, notes: Counter[str]
 ) -> list[Record]:
     """A long text is read through all its windows."""
-    windows = list(map(tokenizer._windows, tokenizer._documents([record["text"] for record in records])))
+    windows = [list(tokenizer._windows(own)) for own in tokenizer._documents([record["text"] for record in records])]
     rows = iter(_logits(model, [window.inputs for own in windows for window in own], batch_size))
     describe = _likely_labels if model.config.problem_type == "multi_label_classification" else _best_label
     return [describe(model, pool_windows(torch.stack(list(islice(rows, len(own)))))) for own in windows]

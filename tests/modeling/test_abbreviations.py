@@ -87,7 +87,7 @@ def tokenizer(grafted):
 def test_a_definition_reaches_every_window_of_its_text_and_no_other_text(tokenizer):
     (heart_failure,) = tokenizer.link("heart failure")
     defined, other = tokenizer._documents([DEFINED, "HF"])
-    windows = tokenizer._windows(defined)
+    windows = list(tokenizer._windows(defined))
     assert len(windows) > 3 and windows[-1].inputs["concept_ids"][-2] == heart_failure.concept
     assert not other.mentions
     assert [row[-2] for row in tokenizer([DEFINED, "HF"])["concept_ids"]] == [heart_failure.concept, 0]

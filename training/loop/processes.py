@@ -8,6 +8,8 @@ from transformers import TrainingArguments
 
 from graftbert.data_scripts.errors import InputError
 
+from ..failures import explanation
+
 Result = TypeVar("Result")
 
 
@@ -19,8 +21,10 @@ def on_first_process(arguments: TrainingArguments, work: Callable[[], Result]) -
     if arguments.process_index == 0:
         try:
             outcome[0] = work()
-        except (InputError, OSError) as error:
-            outcome[0] = error
+        except Exception as error:
+            if (message := explanation(error)) is None:
+                raise
+            outcome[0] = InputError(message)
     if isinstance(result := broadcast_object_list(outcome)[0], Exception):
         raise result
     return result
