@@ -11,6 +11,8 @@ from torch.func import functional_call
 
 from .vocabulary_graph import Hop
 
+SPARSE_DEVICES = ("cpu", "cuda")  # Apple's MPS, for one, cannot multiply compressed rows
+
 
 class GraphConvolution(nn.Module):
     """ÂXW, with Â = D^-½ (A + λI) D^-½ and D the degrees of A + λI (Kipf and Welling 2017).
@@ -28,15 +30,12 @@ class GraphConvolution(nn.Module):
             self.convolution = GCNConv(input_size, output_size, normalize=False, bias=False)
 
     def forward(self, features: Tensor, hop: Hop, self_weight: Tensor) -> Tensor:
-        with warnings.catch_warnings(action="ignore"):  # that compressed rows are a beta feature
-            size = len(hop.own), len(hop.nodes)
-            adjacency = torch.sparse_csr_tensor(hop.first_edge, hop.sources, hop.weights, size, check_invariants=False)
         # λ stays outside the sparse product, so that it can have a gradient. That product needs full precision.
         scale = (hop.degrees + self_weight).rsqrt()[:, None]
         scaled = scale * features.float()
         weights = {name: weight.float() for name, weight in self.convolution.named_parameters()}
         with torch.autocast(features.device.type, enabled=False):
-            neighbours = functional_call(self.convolution, weights, (scaled, adjacency))
+            neighbours = functional_call(self.convolution, weights, (scaled, *_adjacency(hop)))[: len(hop.own)]
             own = scaled[hop.own] @ weights["lin.weight"].T if weights else scaled[hop.own]
         return (scale[hop.own] * (neighbours + self_weight * own)).to(features.dtype)
 
@@ -55,7 +54,20 @@ class GraphAttention(nn.Module):
 
     def forward(self, features: Tensor, hop: Hop, self_weight: Tensor) -> Tensor:
         targets = torch.arange(len(hop.own), device=features.device)
-        edges = torch.stack([hop.sources, targets.repeat_interleave(hop.first_edge.diff())])
-        edges = torch.cat([edges, torch.stack([hop.own, targets])], dim=1)
+        edges = torch.cat([_edge_list(hop), torch.stack([hop.own, targets])], dim=1)
         weights = torch.cat([hop.weights, self_weight.expand(len(targets))]).log().to(features.dtype)
         return self.convolution((features, features[hop.own]), edges, weights).to(features.dtype)
+
+
+def _adjacency(hop: Hop) -> tuple[Tensor, ...]:
+    """A as compressed rows or else as edges and their weights, which cost a vector an edge and a row for every node."""
+    if hop.weights.device.type not in SPARSE_DEVICES:
+        return _edge_list(hop), hop.weights
+    with warnings.catch_warnings(action="ignore"):  # that compressed rows are a beta feature
+        size = len(hop.own), len(hop.nodes)
+        return (torch.sparse_csr_tensor(hop.first_edge, hop.sources, hop.weights, size, check_invariants=False),)
+
+
+def _edge_list(hop: Hop) -> Tensor:
+    """[2, edges]: each edge's source among the hop's nodes, and its target among the targets."""
+    return torch.stack([hop.sources, torch.repeat_interleave(hop.first_edge.diff())])

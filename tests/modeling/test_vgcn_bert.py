@@ -7,6 +7,7 @@ import torch
 from miniature import perturb
 from transformers import AutoModel, AutoModelForTokenClassification, AutoTokenizer, BertModel
 
+from graftbert.modeling import graph_layers
 from graftbert.training import graft
 
 TEXT = "gout was in the patient with heart failure and low renal blood pressure"
@@ -116,6 +117,24 @@ def test_a_fresh_graft_gives_berts_outputs(build, bert, options):
     model, tokenizer = build(**options)
     inputs = tokenizer(CORPUS, padding=True, return_tensors="pt")
     torch.testing.assert_close(model(**inputs)[:2], BertModel.from_pretrained(bert)(**inputs)[:2])
+
+
+@pytest.mark.parametrize("options", [{"train_self_weight": True}, {"fusion": "tokens"}, {"graph_neighbours": 0}])
+def test_a_device_without_sparse_products_gives_the_same_states_and_gradients(build, monkeypatch, options):
+    model, tokenizer = build(**options)
+    inputs = tokenizer(CORPUS, padding=True, return_tensors="pt")
+
+    def outcome():
+        states = model(**inputs).last_hidden_state
+        gradients = torch.autograd.grad(states.square().sum(), list(model.gcn.parameters()))
+        with torch.no_grad():  # the whole graph at once
+            return states, gradients, model(**inputs).last_hidden_state
+
+    perturb(model)
+    expected = outcome()
+    monkeypatch.setattr(graph_layers, "SPARSE_DEVICES", ())
+    monkeypatch.delattr(torch, "sparse_csr_tensor")
+    torch.testing.assert_close(outcome(), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_gat_on_a_neighbourhood_equals_gat_on_the_whole_graph(build):
