@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from filelock import FileLock, Timeout
 
@@ -29,14 +29,25 @@ def serve() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     requests: queue.Queue[str] = queue.Queue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    threading.Thread(target=_listen, args=(_take_standard_input(), requests), daemon=True).start()
     while True:
         print(_attempt(json.loads(requests.get())), file=answers)
 
 
-def _listen(requests: "queue.Queue[str]") -> None:
-    # Not `sys.stdin`, which a forked data loader closes, and would wait for this thread to let go of.
-    for line in os.fdopen(os.dup(sys.stdin.fileno())):
+def _take_standard_input() -> TextIO:
+    """Move the pipe to a descriptor of its own, and leave the null device in its place.
+
+    On Windows, whatever touches a pipe waits while another thread reads it, and numpy's libraries and every new Python
+    touch standard input as they load. A forked data loader, which closes `sys.stdin`, would wait as well.
+    """
+    pipe = os.fdopen(os.dup(sys.stdin.fileno()))
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return pipe
+
+
+def _listen(pipe: TextIO, requests: "queue.Queue[str]") -> None:
+    for line in pipe:
         requests.put(line)
     os._exit(0)  # the study has ended or was killed, and must leave nothing running
 
