@@ -14,6 +14,7 @@ from .concept_embeddings import ConceptEmbeddings, VectorBlock
 from .configuration import GraftedConfig
 from .crf import CRF
 from .injection import KnowledgeInjection
+from .sharding import SavesWhenSharded
 from .shipping import ShipsPipeline
 
 Record = dict[str, Any]
@@ -26,7 +27,7 @@ class EncoderOutput(BaseModelOutputWithPooling):
     knowledge: Tensor | None = None
 
 
-class GraftedPreTrainedModel(ShipsPipeline, BertPreTrainedModel):
+class GraftedPreTrainedModel(SavesWhenSharded, ShipsPipeline, BertPreTrainedModel):
     config: GraftedConfig
     _no_split_modules: ClassVar[list[str]] = ["BertEmbeddings", "BertLayer"]
     # Hidden states are gathered by hand: the automatic capture would take them before injection.
@@ -71,7 +72,7 @@ class GraftedEncoder(GraftedPreTrainedModel):
 
     def _side_by_side(self, states: Tensor, side: Tensor) -> Tensor:
         """What a head reads when the graph's vectors go to it."""
-        return torch.cat([states, side], dim=-1)
+        return torch.cat([states, side.to(states.dtype)], dim=-1)
 
     def _text_mask(self, input_ids: Tensor | None, attention_mask: Tensor | None) -> Tensor:
         """True for the tokens of the text itself, false for padding, `[CLS]` and `[SEP]`: [batch, tokens]."""

@@ -22,7 +22,8 @@ class KnowledgeInjection(nn.Module):
     def forward(self, hidden: Tensor, knowledge: Tensor, rows: Tensor | None = None) -> Tensor:
         """With `rows` [batch, tokens], `knowledge` is [concepts, knowledge]: each concept is projected only once."""
         of_hidden, of_knowledge = self.delta.split([hidden.size(-1), knowledge.size(-1)])
-        shifts = torch.addmm(self.bias, knowledge.flatten(0, -2), of_knowledge)
+        # FSDP's mixed precision lowers the parameters, but not the concept table, which is a buffer.
+        shifts = torch.addmm(self.bias, knowledge.flatten(0, -2).to(of_knowledge.dtype), of_knowledge)
         if rows is not None:
             shifts = shifts.index_select(0, rows.flatten())
         change = torch.addmm(shifts, hidden.flatten(0, -2), of_hidden).view_as(hidden)

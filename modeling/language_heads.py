@@ -6,7 +6,12 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers.modeling_outputs import MaskedLMOutput
-from transformers.models.bert.modeling_bert import BertForPreTrainingOutput, BertOnlyMLMHead, BertPreTrainingHeads
+from transformers.models.bert.modeling_bert import (
+    BertForPreTrainingOutput,
+    BertLMPredictionHead,
+    BertOnlyMLMHead,
+    BertPreTrainingHeads,
+)
 from transformers.utils import can_return_tuple
 
 from .base import GraftedEncoder, GraftedPreTrainedModel
@@ -14,18 +19,32 @@ from .configuration import GraftedConfig
 from .crf import IGNORED
 
 
+class _TiedPredictions(BertLMPredictionHead):
+    """BERT's head, but it alone owns its bias. BERT's decoder shares it, and FSDP refuses a weight in two units."""
+
+    def __init__(self, head: BertLMPredictionHead) -> None:
+        nn.Module.__init__(self)
+        self.transform, self.decoder, self.bias = head.transform, head.decoder, head.bias
+        self.decoder.bias = None
+
+    def forward(self, states: Tensor) -> Tensor:
+        return super().forward(states).add_(self.bias)
+
+
 class _WordPredictor(GraftedPreTrainedModel):
     encoder_class: ClassVar[Callable[..., GraftedEncoder]]
     _tied_weights_keys: ClassVar[dict[str, str]] = {
         "cls.predictions.decoder.weight": "bert.embeddings.word_embeddings.weight",
-        "cls.predictions.decoder.bias": "cls.predictions.bias",
     }
+    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = [r"decoder\.bias"]  # a copy, in some BERTs' files
 
     def __init__(self, config: GraftedConfig, heads: Any, *, add_pooling_layer: bool) -> None:
         super().__init__(config)
         self.bert = type(self).encoder_class(config, add_pooling_layer=add_pooling_layer)
         self.cls = heads
-        if not (self._tied_weights_keys and config.tie_word_embeddings):  # untied, it would be a second, unused bias
+        if self._tied_weights_keys and config.tie_word_embeddings:
+            self.cls.predictions = _TiedPredictions(self.cls.predictions)
+        else:  # it would be a second, unused bias
             self.cls.predictions.bias = None
         self.post_init()
 
@@ -33,7 +52,12 @@ class _WordPredictor(GraftedPreTrainedModel):
         return self.cls.predictions.decoder
 
     def set_output_embeddings(self, decoder: nn.Linear) -> None:
-        self.cls.predictions.decoder, self.cls.predictions.bias = decoder, decoder.bias
+        head = self.cls.predictions
+        head.decoder = decoder
+        if head.bias is not None and decoder.bias is not None:
+            head.bias, head.decoder.bias = decoder.bias, None
+        elif head.bias is not None and (added := len(decoder.weight) - len(head.bias)):  # the vocabulary was resized
+            head.bias = nn.Parameter(functional.pad(head.bias.detach(), (0, added)))
 
     def _predict_words(
         self, states: Tensor, labels: Tensor | None, masked_only: bool | None, count: Tensor | int | None
@@ -56,7 +80,7 @@ class GraftedForMaskedLM(_WordPredictor):
     `logits` are [labelled tokens, vocabulary]. The loss is the same.
     """
 
-    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler", "seq_relationship"]
+    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler", "seq_relationship", r"decoder\.bias"]
 
     def __init__(self, config: GraftedConfig) -> None:
         super().__init__(config, BertOnlyMLMHead(config), add_pooling_layer=False)

@@ -17,6 +17,7 @@ from .encoder import InjectedBert
 from .graph_network import GraphNetwork, GraphTokens, initialise
 from .language_heads import GraftedForMaskedLM, GraftedForPreTraining
 from .sequence_head import GraftedForSequenceClassification
+from .sharding import whole
 from .token_head import GraftedForTokenClassification
 from .vocabulary_graph import VocabularyGraph
 
@@ -65,8 +66,9 @@ class VGCNBertModel(_WithGraph, InjectedBert):
         input_ids = required(input_ids, "input_ids")
         fusion, is_text = self.config.fusion, self._text_mask(input_ids, attention_mask)
         starts = self._word_starts(input_ids, is_text) | ~is_text
-        vectors = self.gcn(self.graph, self.embeddings.word_embeddings.weight, input_ids, starts)
+        # The lookup comes first: that is when FSDP gathers a table that the decoder shares.
         words = self._word_vectors(input_ids, None) if inputs_embeds is None else inputs_embeds
+        vectors = self.gcn(self.graph, whole(self.embeddings.word_embeddings.weight, words), input_ids, starts)
         inputs = words + vectors if fusion == "embedding" else words
         hidden = self.embeddings(inputs_embeds=inputs, token_type_ids=token_type_ids, position_ids=position_ids)
 

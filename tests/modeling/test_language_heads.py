@@ -49,6 +49,19 @@ def test_scoring_only_the_masked_tokens_changes_neither_loss_nor_gradient(folder
     assert is_tied == ("character" not in model.config.model_type)
 
 
+@pytest.mark.parametrize("change", [5, -5])
+@pytest.mark.parametrize("is_tied", [True, False])
+def test_a_resized_vocabulary_keeps_the_scores_of_its_words(grafted, is_tied, change, tmp_path):
+    model = transformers.AutoModelForMaskedLM.from_pretrained(grafted, tie_word_embeddings=is_tied)
+    inputs = transformers.AutoTokenizer.from_pretrained(grafted)("the gout", return_tensors="pt")
+    before, size = perturb(model)(**inputs).logits, model.config.vocab_size + change
+    model.resize_token_embeddings(size, mean_resizing=False)
+    model.save_pretrained(tmp_path)
+    after = transformers.AutoModelForMaskedLM.from_pretrained(tmp_path)(**inputs).logits
+    assert after.size(-1) == size
+    torch.testing.assert_close(after[..., : before.size(-1)], before[..., :size])
+
+
 def test_the_stock_fill_mask_and_feature_extraction_pipelines_work(folder):
     fill = transformers.pipeline("fill-mask", folder)
     inputs = fill.tokenizer("the [MASK] was low", return_tensors="pt")

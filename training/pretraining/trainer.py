@@ -100,6 +100,10 @@ class Pretrainer(GraftedTrainer):
         self._since += time.perf_counter() - start
         return scores
 
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        if self.args.should_save:  # under FSDP, Trainer would have every process write the same files at once
+            super()._save(output_dir, state_dict)
+
     def optimizer_class_and_settings(self) -> tuple[Any, dict[str, Any]]:
         if not self.options.lamb:
             return super().optimizer_class_and_settings()
