@@ -9,6 +9,7 @@ import numpy as np
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import Ontology
 
+from ..extras import require_gensim
 from .blocks import Embedding, like_skip_gram
 from .edges import Edges
 from .importing import read_vectors
@@ -24,6 +25,7 @@ Method = Callable[[Sequence[Ontology]], Iterable[Embedding]]
 
 def method_for(options: BuildOptions) -> Method:
     """A function that gives each ontology an embedding. What can be checked before reading them is checked now."""
+    require_libraries_of(options)
     if options.family == IMPORT:
         return partial(_match_all, [read_vectors(file) for file in options.vectors], options)
     if options.family == PMI_SVD:
@@ -36,6 +38,11 @@ def method_for(options: BuildOptions) -> Method:
     relational = RelationalMethod(options)
     options.method = relational.name
     return partial(_learn_all, lambda edges: like_skip_gram(relational(edges)), options)
+
+
+def require_libraries_of(options: BuildOptions) -> None:
+    if options.family == NODE2VEC:
+        require_gensim(NODE2VEC, f"use --method {PMI_SVD}, which approximates it without walks")
 
 
 def _learn_all(

@@ -12,6 +12,8 @@ from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import require_unused, staged
 
+from ..extras import require_gensim
+
 MODEL_FILE = "fasttext.bin"
 LONGEST_LINE = 10_000  # gensim ignores whatever follows
 
@@ -41,6 +43,7 @@ def train_fasttext(
     for name, size in sizes.items():
         if size is not None and size < 1:
             raise InputError(f"--{name} must be above 0, not {size}.")
+    require_trainer()
     folder, paragraphs = require_unused(output_dir), Corpus(corpus, CorpusOptions(**reading))
 
     from gensim.models.fasttext import FastText, save_facebook_model
@@ -74,6 +77,10 @@ def train_fasttext(
         words.unlink()
         save_facebook_model(model, str(scratch / MODEL_FILE))
     return folder
+
+
+def require_trainer() -> None:
+    require_gensim("Training fastText", "start the static model from a .vec file or from `random`")
 
 
 def _lines(corpus: Corpus) -> Iterator[str]:

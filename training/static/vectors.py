@@ -17,6 +17,7 @@ from graftbert.modeling.ngrams import NgramVectors
 from graftbert.modeling.word_tokenizer import SPECIAL_TOKENS
 
 from ..base_bert import Parts, inherited, retyped, tokens_of, word_settings
+from ..extras import require_gensim
 from ..knowledge.importing import read_vectors
 from .fasttext import MODEL_FILE
 
@@ -35,6 +36,11 @@ def names_vectors(source: str) -> bool:
     )
 
 
+def require_reader(source: str) -> None:
+    if names_vectors(source) and source != RANDOM and _is_fasttext(_file_of(source)):
+        require_gensim(f"Reading {source}, in fastText's binary format,", "give the vectors as text (.vec)")
+
+
 def word_tokenizer(words: Iterable[str], *, cased: bool = False) -> StaticEmbeddingTokenizer:
     return StaticEmbeddingTokenizer._from_words(
         words, do_lower_case=not cased, strip_accents=False, model_max_length=LONGEST_TEXT
@@ -42,7 +48,7 @@ def word_tokenizer(words: Iterable[str], *, cased: bool = False) -> StaticEmbedd
 
 
 def load_vectors(source: str) -> Parts:
-    path = Path(source) / MODEL_FILE if Path(source).is_dir() else Path(source)
+    path = _file_of(source)
     known, table, fasttext = ([], np.zeros((0, RANDOM_DIM), np.float32), None) if source == RANDOM else _read(path)
     tokenizer = word_tokenizer(known, cased=sum(word != word.lower() for word in known) > len(known) / 20)
     rows = {word: row for row, word in enumerate(known)}
@@ -96,10 +102,18 @@ def _with_table(parts: Parts, *vectors: torch.Tensor) -> Parts:
     return parts
 
 
+def _file_of(source: str) -> Path:
+    return Path(source) / MODEL_FILE if Path(source).is_dir() else Path(source)
+
+
+def _is_fasttext(path: Path) -> bool:
+    with open_binary(path) as stream:
+        return stream.read(4) == _FASTTEXT_MAGIC
+
+
 def _read(path: Path) -> tuple[Sequence[str], np.ndarray, Any]:
     """The words, their vectors and, if the file has n-grams, gensim's view of it."""
-    with open_binary(path) as stream:
-        is_fasttext = stream.read(4) == _FASTTEXT_MAGIC
+    is_fasttext = _is_fasttext(path)
     if not is_fasttext and ".bin" in path.suffixes:
         raise InputError.at(path, None, "is not in fastText's binary format. Give its .bin, or vectors as text (.vec).")
     if not is_fasttext:

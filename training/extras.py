@@ -1,0 +1,13 @@
+"""Ask for an optional library before the work that needs it begins."""
+
+from importlib.util import find_spec
+
+from graftbert.data_scripts.errors import InputError
+
+
+def require_gensim(purpose: str, instead: str) -> None:
+    if find_spec("gensim") is None:
+        raise InputError(
+            f'{purpose} needs gensim. Install the extra with `pip install ".[gensim]"` in a clone of GraftBERT '
+            f"(gensim 4.4 has no wheel for Python 3.14), or {instead}."
+        )

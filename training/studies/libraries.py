@@ -1,0 +1,20 @@
+"""Find a missing optional library before a study starts, and not after hours of its other runs."""
+
+from collections.abc import Iterable
+
+from ..knowledge.methods import require_libraries_of
+from ..knowledge.options import BuildOptions
+from ..static.fasttext import require_trainer
+from ..static.vectors import require_reader
+from .commands import KNOWLEDGE
+from .folder import Job
+
+
+def require_libraries(jobs: Iterable[Job]) -> None:
+    for job in (job for job in jobs if not job.is_done):
+        if job.command == KNOWLEDGE:
+            require_libraries_of(BuildOptions(**{k: v for k, v in job.options.items() if k != "sources"}))
+        elif job.command == "fasttext":
+            require_trainer()
+        else:
+            require_reader(str(job.options.get("model_name_or_path")))
