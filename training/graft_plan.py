@@ -20,7 +20,7 @@ from .checkpoints import locate, opening, read_settings
 from .knowledge.base import KnowledgeBase, lexicon_digest, locate_knowledge
 from .options import GraftOptions
 from .publishing import with_knowledge
-from .static.vectors import names_vectors
+from .static.vectors import names_vectors, require_reader
 from .vocabulary.options import GraphOptions
 
 logger = logging.getLogger(__name__)
@@ -95,6 +95,7 @@ def plan_graft(
 
 def identify(source: str) -> tuple[Architecture, dict[str, Any]]:
     if names_vectors(source):
+        require_reader(source)
         return architectures.named("static"), {}
     settings = read_settings(source)
     if current := architectures.of(settings):

@@ -15,6 +15,7 @@ from ..checkpoints import Source
 from ..metrics import METRICS_BESIDE
 from .findings import Findings
 from .folder import LOCK, PAGE, mark_as_study, require_study_folder
+from .libraries import require_libraries
 from .plan import DATA_OPTIONS, Plan, plan_study
 from .quick_study import quick_study
 from .report import write_report
@@ -61,6 +62,7 @@ def compare(
     if dry_run:
         return {"jobs": {job.name: "done" if job.is_done else "failed" if job.error else "to run" for job in plan.jobs}}
 
+    require_libraries(plan.jobs)
     _check_tasks(plan)
     mark_as_study(folder)
     devices = visible_gpus() if gpus is None else list(map(str, gpus))
