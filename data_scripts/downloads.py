@@ -45,12 +45,18 @@ def download(url: str, *, sha256: str | None = None) -> Path:
         try:
             with partial.open("wb") as file:
                 _fetch(url, file)
-            _verify(partial, sha256)
+            _verify(partial)
         except (OSError, HTTPException, ValueError) as error:
             raise InputError(
                 f"could not download {url}: {getattr(error, 'reason', error)}. "
                 "Try again, or fetch it another way and give its path."
             ) from error
+        if sha256 is not None and (found := file_digest(partial)) != sha256:
+            raise InputError(
+                f"could not download {url} as expected: its SHA-256 is {found}, not {sha256}. A third party recorded "
+                "that checksum, so it may be wrong, or the publisher may have changed the file. If you trust the "
+                "address, fetch the file yourself and give its path: a file that you give is not checked."
+            )
         partial.replace(target)
     return target
 
@@ -71,14 +77,12 @@ def _fetch(url: str, file: IO[bytes]) -> None:
         raise ValueError(f"the connection closed after {file.tell():,} of {expected:,} bytes")
 
 
-def _verify(path: Path, sha256: str | None) -> None:
-    """Without a checksum, still catch an error page, and a stream that was cut though it announced no length."""
+def _verify(path: Path) -> None:
+    """Catch an error page, and a stream that was cut though it announced no length."""
     import gzip
     import zipfile
     import zlib
 
-    if sha256 is not None and (found := file_digest(path)) != sha256:
-        raise ValueError(f"its SHA-256 is {found}, not {sha256}")
     try:
         if path.suffix == ".zip":
             with zipfile.ZipFile(path):

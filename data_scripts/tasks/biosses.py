@@ -20,7 +20,7 @@ class BIOSSES(CorpusBuilder):
     )
     homepage = "https://github.com/ncbi-nlp/BLUE_Benchmark"
     expected_files = "BLUE's train.tsv, dev.tsv and test.tsv"
-    url = "https://github.com/ncbi-nlp/BLUE_Benchmark/releases/download/0.1/bert_data.zip"
+    url = "https://github.com/ncbi-nlp/BLUE_Benchmark/releases/download/0.1/data_v0.1.zip"
 
     def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
         return preprocessed(files, "biosses")

@@ -27,6 +27,7 @@ class ChemProt(CorpusBuilder):
     homepage = "https://huggingface.co/datasets/bigbio/chemprot"
     expected_files = "ChemProt_Corpus.zip or its content, or BLUE's or BLURB's train.tsv and so on"
     url = "https://huggingface.co/datasets/bigbio/chemprot/resolve/main/ChemProt_Corpus.zip"
+    sha256 = "492e3d607f38e2727b799e9d60263b776ebd2a5e61cf0fb59bea2b3eb68e1c28"
 
     def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
         found = {}

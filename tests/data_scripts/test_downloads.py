@@ -73,6 +73,23 @@ def test_a_broken_download_leaves_nothing_and_can_be_tried_again(name, reply, sh
     assert download(f"{server.url}/{name}").read_bytes() == whole
 
 
+@pytest.mark.parametrize("task", ["bc5cdr", "chemprot"])
+def test_a_corpus_with_another_checksum_says_how_to_go_on(task, server, monkeypatch):
+    server.reply = (200, ZIP, len(ZIP))
+    monkeypatch.setattr(builder_class(task), "url", f"{server.url}/corpus.zip")
+    with pytest.raises(InputError, match=r"SHA-256 .* third party .* give its path.* --data"):
+        load_task(task)
+
+
+@pytest.mark.parametrize(("archive", "root"), [("data_v0.1.zip", "data"), ("bert_data.zip", "bert_data")])
+def test_biosses_is_found_among_blues_other_corpora(archive, root, tmp_path):
+    assert builder_class("biosses").url.endswith("/data_v0.1.zip")
+    files = {f"{root}/BIOSSES/{file.name}": file.read_bytes() for file in write_corpus("biosses", tmp_path).iterdir()}
+    files |= {f"{root}/BIOSSES/test_results.tsv": "1.5\n", f"{root}/hoc/train.tsv": "labels\tsentence\n"}
+    (tmp_path / archive).write_bytes(zipped(files))
+    assert list(load_task("biosses", tmp_path / archive).num_rows.values()) == [20, 6, 6]
+
+
 def test_a_damaged_cached_copy_is_replaced(server):
     server.reply = (200, ZIP, len(ZIP))
     url, sha256 = f"{server.url}/a.zip", hashlib.sha256(ZIP).hexdigest()
