@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from .errors import InputError
 from .options import DataOptions
 from .records import KINDS, SPLITS, TaskData
+from .splits import ALSO_IN_TRAIN
 from .tasks import TASKS, builder_class
 
 if TYPE_CHECKING:
@@ -31,7 +32,14 @@ def load_data(options: DataOptions, *, for_training: bool = True) -> TaskData:
 
 def _logged(data: TaskData) -> TaskData:
     for note, count in data.notes.items():
-        logger.info("%s: %s", note, f"{count:,}")
+        split, _, subject = note.partition(": ")
+        if subject == ALSO_IN_TRAIN:
+            logger.warning(
+                f"warning: {count:,} of the {len(data.splits[split]):,} {split} records share their text, document "
+                f"or group with the training set, so the {split} score may be too high."
+            )
+        else:
+            logger.info("%s: %s", note, f"{count:,}")
     return data
 
 

@@ -9,6 +9,8 @@ from .records import SPLITS, Notes, Record
 
 HELD_OUT_SHARE = 0.2
 GROUP = "group"  # a reader's optional key: records that share it stay on one side of the hold-out
+ALSO_IN_TRAIN = "records whose document or group is also in train"
+SHORTEST_DISTINCTIVE = 40  # characters without spaces
 
 Reader = Callable[[Notes], Iterable[Record]]
 
@@ -25,17 +27,40 @@ def read_splits(readers: Mapping[str, Reader], *, hold_out: bool) -> tuple[dict[
         for number, record in enumerate(splits[split], 1):
             record.setdefault("id", f"{split}-{number}")
         notes.update({f"{split}: {note}": count for note, count in own.items() if count})
+    given = dict(splits)  # a test record that is among those held out has still been seen
     if hold_out and "train" in splits and "validation" not in splits:
         splits["train"], splits["validation"] = _hold_out(splits["train"])
         notes["train: records held out for validation"] = len(splits["validation"])
-    seen = {record[GROUP] for record in splits.get("train", []) if GROUP in record}
-    for split in SPLITS[1:]:
-        if shared := sum(record.get(GROUP) in seen for record in splits.get(split, [])):
-            notes[f"{split}: records whose document or group is also in train"] = shared
+    for split in (split for split in SPLITS[1:] if split in splits and "train" in splits):
+        if shared := _count_shared(splits[split], (given if split in given else splits)["train"]):
+            notes[f"{split}: {ALSO_IN_TRAIN}"] = shared
     for records in splits.values():
         for record in records:
             record.pop(GROUP, None)
     return {split: splits[split] for split in SPLITS if split in splits}, notes
+
+
+def _count_shared(records: list[Record], train: list[Record]) -> int:
+    """How many records share their group or their text with a training record.
+
+    A corpus cut into sentences repeats short ones, such as `RESULTS :`, by chance. They count only if most is shared.
+    """
+    groups = {record[GROUP] for record in train if GROUP in record}
+    texts = {hash(_content(record)) for record in train}
+    shared = short = 0
+    for record in records:
+        if record.get(GROUP) in groups:
+            shared += 1
+        elif hash(content := _content(record)) in texts:
+            shared += 1
+            short += "entities" in record and len(content) < SHORTEST_DISTINCTIVE
+    return shared if 2 * shared > len(records) else shared - short
+
+
+def _content(record: Record) -> str:
+    """Without case or spaces, which tokenising changes. Pairs reuse sentences by design, so a pair counts whole."""
+    texts = ["".join(record[name].split()).casefold() for name in ("text", "text_pair") if name in record]
+    return " ".join(sorted(texts) if "score" in record else texts)
 
 
 def _hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
