@@ -18,13 +18,12 @@ from .formats.detection import format_of
 from .formats.pubtator import read_pubtator
 from .formats.row_records import read_table_records, row_records
 from .formats.rows import dataset_rows
+from .formats.sizes import require_split_fits
 from .formats.text import read_lines
 from .options import DataOptions
 from .records import NO_RELATION, SPLITS, Notes, Record, TaskData, features, labels_of
 from .splits import read_splits
 from .tasks.locating import SPLIT_WORDS
-
-MAX_BYTES = 2 * 2**30  # of one split's files, since its records are held in memory
 
 # Options that only one or two kinds of task can use.
 KINDS_OF_OPTION = {
@@ -75,8 +74,7 @@ def _read_split(split: str, source: Any, kind: str, options: DataOptions, notes:
 def _data_files(source: str, notes: Notes) -> list[Path]:
     """All of a folder's files, but for read-mes and licences. In a brat folder, the `.ann` files."""
     files = files_in(source)
-    if sum(file.stat().st_size for file in files) > MAX_BYTES:
-        raise InputError.at(source, None, f"is over the limit of {MAX_BYTES // 2**30} GiB a split. Use a part of it.")
+    require_split_fits(source, files)
     if annotations := {file for file in files if file.suffix == ".ann"}:
         unpaired = [file for file in files if file.suffix == ".txt" and file.with_suffix(".ann") not in annotations]
         notes["texts without an .ann file left out"] += len(unpaired)
@@ -120,7 +118,7 @@ def _read_file(file: Path, kind: str, options: DataOptions, notes: Notes) -> Ite
 def _has_lists(file: Path) -> bool:
     """Unlike CoNLL, a table with a whole text in each row has a header that names its lists, and then holds one."""
     header, *rows = islice((line.lower() for _, line in read_lines(file) if line.strip()), 5)
-    return bool(re.search("entities|spans|tokens|words", header)) and any(re.search(r"\[.*\]", row) for row in rows)
+    return bool(re.search("entities|spans|tokens|words", header)) and any("]" in r.partition("[")[2] for r in rows)
 
 
 def _refuse_columns(file: Path, title: str, options: DataOptions, *roles: str) -> None:

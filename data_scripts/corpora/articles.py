@@ -53,8 +53,13 @@ def read_articles(file: Member, layout: Layout, options: CorpusOptions, tally: T
     """Memory holds one paragraph, and the elements that are open around it."""
     left_out = _LEFT_OUT | {"body"} if options.abstracts_only else _LEFT_OUT
     around: list[Element] = []
-    paragraph, has_text = None, False
-    for event, element in iter_events(file):
+    paragraph: Element | None = None
+    has_text = False
+
+    def is_outside_paragraph(element: Element) -> bool:
+        return paragraph is None or element is paragraph
+
+    for event, element in iter_events(file, frees=is_outside_paragraph):
         if paragraph is not None and element is not paragraph:
             continue
         name = _name(element.tag)
@@ -65,7 +70,7 @@ def read_articles(file: Member, layout: Layout, options: CorpusOptions, tally: T
         around.pop()
         if paragraph is not None:
             names, paragraph = {_name(parent.tag) for parent in around}, None
-            if names & layout.sections and not names & left_out and (text := _text(element, file).strip()):
+            if names & layout.sections and not names & left_out and (text := "".join(_inline(element)).strip()):
                 has_text = True
                 yield text
         elif name in layout.articles:
@@ -79,13 +84,6 @@ def read_articles(file: Member, layout: Layout, options: CorpusOptions, tally: T
 
 def _name(tag: str) -> str:
     return tag.rpartition("}")[2]
-
-
-def _text(paragraph: Element, file: Member) -> str:
-    try:
-        return "".join(_inline(paragraph))
-    except RecursionError as error:
-        raise InputError.at(file, None, "nests its elements too deeply to be an article.") from error
 
 
 def _inline(element: Element) -> Iterator[str]:

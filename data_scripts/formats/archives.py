@@ -14,7 +14,10 @@ from typing import IO
 
 from ..downloads import cache_dir, file_digest
 from ..errors import InputError
-from .text import refuse_pipe
+from .paths import Member, exists, is_hidden, refuse_pipe
+from .paths import files_below as files_below
+from .sizes import Allowance
+from .text import open_binary
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -29,6 +32,7 @@ ARCHIVE_DAMAGE = (
     lzma.LZMAError,
     EOFError,
     RuntimeError,
+    MemoryError,  # both libraries believe a header that claims gigabytes
 )
 
 
@@ -41,7 +45,7 @@ def unpacked(path: str | os.PathLike[str]) -> Path:
     path = Path(path).expanduser()
     if path.is_dir():
         return path
-    if not path.exists():
+    if not exists(path):
         raise InputError.at(path, None, "no such file or folder.")
     target = cache_dir() / "unpacked" / file_digest(path)[:24] / path.name
     if not target.is_dir():
@@ -60,7 +64,7 @@ def files_in(path: str | os.PathLike[str]) -> list[Path]:
     """Every file at or below `path`, archives opened, in a fixed order. Hidden files are not data."""
     path = Path(path).expanduser()
     refuse_pipe(path)
-    if path.exists() and not path.is_dir() and not is_archive(path):
+    if exists(path) and not path.is_dir() and not is_archive(path):
         return [path]
     files: list[Path] = []
     for file in files_below(unpacked(path)):
@@ -68,23 +72,6 @@ def files_in(path: str | os.PathLike[str]) -> list[Path]:
         if len(files) > MAX_FILES:
             raise InputError.at(path, None, f"holds more than {MAX_FILES:,} files. Point at the data's own folder.")
     return files
-
-
-def files_below(root: Path) -> Iterator[Path]:
-    """Stream a folder's files in a fixed order, without opening archives."""
-    visited = set()
-    for folder, folders, names in os.walk(root, followlinks=True, onerror=_raise):
-        visited.add(Path(folder).resolve())
-        folders[:] = sorted(n for n in folders if not is_hidden(n) and Path(folder, n).resolve() not in visited)
-        yield from (Path(folder, name) for name in sorted(names) if not is_hidden(name))
-
-
-def _raise(error: OSError) -> None:
-    raise error
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
 
 
 def is_link(entry: zipfile.ZipInfo) -> bool:
@@ -96,6 +83,7 @@ class _Unpacker:
 
     def __init__(self, outermost: Path) -> None:
         self.outermost = outermost
+        self.allowance = Allowance(outermost)
         self.bytes = self.files = 0
 
     def unpack(self, archive: Path, folder: Path, depth: int) -> None:
@@ -111,9 +99,8 @@ class _Unpacker:
                 if not any(map(is_hidden, parts.parts)):
                     self._write(stream, folder.joinpath(*parts.parts), depth)
         except (*ARCHIVE_DAMAGE, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
-            raise InputError.at(
-                self.outermost, None, f"is not a whole, unencrypted zip or tar archive ({str(error).splitlines()[0]})."
-            ) from error
+            problem = f"is not a whole, unencrypted zip or tar archive ({error})."
+            raise InputError.at(self.outermost, None, problem) from error
 
     def _members(self, archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
         """Neither library reads past a member's declared size, so that size can be trusted."""
@@ -127,12 +114,13 @@ class _Unpacker:
                         with zipped.open(entry) as stream:
                             yield entry.filename, entry.file_size, stream
         else:
-            with tarfile.open(archive) as tarred:
+            named = Member(archive, str(self.outermost))
+            with open_binary(named) as content, tarfile.open(fileobj=content, mode="r:") as tarred:
                 for member in tarred:
                     if member.isdir():
                         self._count(0)
-                    elif member.isfile() and (content := tarred.extractfile(member)):
-                        yield member.name, member.size, content
+                    elif member.isfile() and (inner := tarred.extractfile(member)):
+                        yield member.name, member.size, inner
                     else:
                         raise self._refusal(f"holds {member.name!r}, which is not a plain file")
 
@@ -141,6 +129,7 @@ class _Unpacker:
         with target.open("wb") as file:
             while chunk := stream.read(2**20):
                 file.write(chunk)
+        self.allowance.spend_on_content(target)
         if is_archive(target):
             inner = target.rename(target.with_name(f".{target.name}"))
             self.unpack(inner, target, depth + 1)
@@ -150,6 +139,7 @@ class _Unpacker:
         self.bytes += size
         self.files += 1
         self._check(self.bytes, self.files)
+        self.allowance.spend(size)
 
     def _check(self, size: int, files: int) -> None:
         if size > MAX_UNPACKED_BYTES or files > MAX_FILES:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..records import Notes, Record
+from .paths import as_id, exists
 from .standoff import Document, Link, Mention
 from .text import read_lines, read_text
 
@@ -17,9 +18,9 @@ OTHER = re.compile(r"([EAM]\d+|#\d*|\*)\s.*")
 
 def read_brat(annotations: Path, kind: str, notes: Notes) -> Record:
     text_file = annotations.with_suffix(".txt")
-    if not text_file.is_file():
+    if not exists(text_file):
         raise InputError.at(annotations, None, f"has no {text_file.name} beside it to give the text.")
-    document = Document(annotations, annotations.stem, re.sub(r"\r\n?", "\n", read_text(text_file)))
+    document = Document(annotations, as_id(annotations.stem), re.sub(r"\r\n?", "\n", read_text(text_file)))
     concepts = defaultdict(list)
     for number, line in ((number, line.strip()) for number, line in read_lines(annotations) if line.strip()):
         if entity := ENTITY.fullmatch(line):

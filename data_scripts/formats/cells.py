@@ -2,13 +2,16 @@
 
 import ast
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from .json_lines import require_storable
 from .tables import parse_number
+
+MAX_LIST_LENGTH = 5_000_000  # Python's parser takes hundreds of bytes a character
 
 
 def is_blank(value: Any) -> bool:
@@ -39,9 +42,22 @@ def as_score(value: Any, file: Path | str, line: int | None) -> float:
     return parse_number(str(value), file, line, decimal_comma=True)
 
 
+def require_readable_lists(cells: Iterable[Any], file: Path | str, line: int) -> None:
+    """Check the cells that `as_list` would parse, while their place is known."""
+    for cell in filter(_spells_list, cells):
+        if len(cell) > MAX_LIST_LENGTH:
+            problem = f"a list written in a cell exceeds {MAX_LIST_LENGTH:,} characters. Split the row."
+            raise InputError.at(file, line, problem)
+        require_storable(cell, file, line)
+
+
+def _spells_list(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith("[") and value.endswith("]")
+
+
 def as_list(value: Any) -> list[Any] | None:
     """A list, whether it is one, is written out in a CSV cell, or is stored column by column. Otherwise None."""
-    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+    if _spells_list(value):
         parsers: tuple[Callable[[str], Any], ...] = (json.loads, ast.literal_eval)
         for parse in parsers:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..errors import InputError
+from .limits import MAX_COLUMNS
 from .pubtator import PASSAGE
 from .text import encoding_of, open_binary, read_lines
 
@@ -57,7 +58,7 @@ def unlabelled_format_of(path: str | PathLike[str]) -> str:
 
 def is_header(line: str) -> bool:
     """Whether a line is several column names, one of them `text`, as when a spreadsheet is saved as `.txt`."""
-    cells = [cell.strip('"').lower() for cell in re.split(r"[\t,;]", line.strip())]
+    cells = [cell.strip('"').lower() for cell in re.split(r"[\t,;]", line.strip(), maxsplit=MAX_COLUMNS)]
     return len(cells) > 1 and "text" in cells and all(map(_HEADER_CELL.fullmatch, cells))
 
 

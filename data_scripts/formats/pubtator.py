@@ -42,7 +42,7 @@ def citations(lines: Iterable[tuple[int, str]], path: Path | str) -> Iterator[Ci
         if passage := PASSAGE.fullmatch(line):
             identifier, part, text = passage[1].strip(), passage[2], passage[3].rstrip()
             if part == "a" and document and document.id == identifier:
-                document.text += f" {text}" if text else ""
+                document.append(f" {text}" if text else "")
                 continue
             if document:
                 yield document

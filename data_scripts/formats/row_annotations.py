@@ -11,7 +11,9 @@ from .standoff import Link, Mention, parse_offset
 from .tags import UNTYPED
 
 MASK = re.compile(r"@([A-Za-z][\w-]*)\$")
-MARKED = re.compile(r"[<\[]e([12])[>\]](\s*)(.+?)(\s*)[<\[]/e\1[>\]]", re.IGNORECASE | re.DOTALL)
+MARKED = re.compile(r"[<\[]e([12])[>\]](\s*+)(.*?\S)(\s*+)[<\[]/e\1[>\]]", re.IGNORECASE | re.DOTALL)
+_OPENING = re.compile(r"[<\[]e[12][>\]]", re.IGNORECASE)
+_MOST_OPENINGS = 10  # each one that is never closed is followed to the text's end
 ARGUMENT_COLUMNS = (("head", "tail"), ("subject", "object"), ("entity1", "entity2"), ("e1", "e2"), ("arg1", "arg2"))
 
 
@@ -58,7 +60,7 @@ def _field(item: Record, file: Path | str, line: int, *names: str) -> Any:
 
 def pair_in(text: str, row: Record, file: Path | str, line: int) -> tuple[str, list[Record]]:
     """The text without markers, and a pair's head and tail in it."""
-    if sorted(match[1] for match in MARKED.finditer(text)) == ["1", "2"]:
+    if len(_OPENING.findall(text)) <= _MOST_OPENINGS and sorted(m[1] for m in MARKED.finditer(text)) == ["1", "2"]:
         return _unmarked(text)
     masks = list(MASK.finditer(text))
     if len(masks) == 2:

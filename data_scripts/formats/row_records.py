@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..options import DataOptions
 from ..records import NO_RELATION, Notes, Record
 from ..splits import GROUP
-from .cells import as_label, as_list, as_score, as_text, is_blank
+from .cells import as_label, as_list, as_score, as_text, is_blank, require_readable_lists
 from .columns import NAMES, Roles, find_roles, known_columns, position
 from .row_annotations import MASK, listed_links, listed_mentions, pair_in
 from .rows import Rows, read_rows
@@ -31,6 +31,8 @@ def read_table_records(path: Path, kind: str, notes: Notes, options: DataOptions
 def row_records(rows: Rows, kind: str, notes: Notes, options: DataOptions) -> Iterator[Record]:
     if not rows.cells:
         return
+    for line, cells in rows.cells:
+        require_readable_lists(cells, rows.source, line)
     if kind == "classification" and "," in (options.label_column or ""):
         rows, options = _gathered_flags(rows, options)
     shape = "tagged" if kind == "ner" and _is_tagged(rows, options) else kind

@@ -1,13 +1,13 @@
 """Rows one at a time, from files of any size. A row maps its columns' `normalise`d names to values."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
-from os import PathLike, fspath
+from os import PathLike
 from typing import Any
 
-from ..errors import InputError
+from .parquet import measured_batches, parquet_errors
 from .tables import Table, normalise
-from .text import refuse_pipe
 
 Row = dict[str, Any]
 NumberedRows = Iterator[tuple[int, Row]]
@@ -25,21 +25,15 @@ def table_rows(table: Table, used_columns: Collection[str]) -> NumberedRows:
     for name in used_columns:
         table.find(name)  # refuses a name that stands twice
     given = table.columns or ("",) * table.width
-    names = [name if name and given.count(name) == 1 else str(number) for number, name in enumerate(given, 1)]
+    uses = Counter(given)
+    names = [name if name and uses[name] == 1 else str(number) for number, name in enumerate(given, 1)]
     return ((line, dict(zip(names, cells, strict=True))) for line, cells in table)
 
 
 def parquet_rows(path: str | PathLike[str]) -> NumberedRows:
-    from pyarrow import ArrowException, parquet
-
-    refuse_pipe(path)
-    try:
-        # With a buffer, pages are read one by one, and a large row group is never held whole.
-        with parquet.ParquetFile(fspath(path), buffer_size=2**20, pre_buffer=False) as file:
-            batches = file.iter_batches(batch_size=64, use_threads=False)
-            yield from enumerate((as_row(row) for batch in batches for row in batch.to_pylist()), 1)
-    except (ArrowException, OSError, UnicodeError) as error:
-        raise InputError.at(path, None, f"is not a whole Parquet file ({error}).") from error
+    slices = (batch.slice(at, 64) for batch, _ in measured_batches(path) for at in range(0, len(batch), 64))
+    with parquet_errors(path):
+        yield from enumerate((as_row(row) for rows in slices for row in rows.to_pylist()), 1)
 
 
 def named_column(row: Row, name: str) -> str | None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError
 from .detection import format_of
 from .json_lines import as_object, parse_json, parse_object
+from .limits import MAX_BYTES, require_table
+from .parquet import parquet_errors
 from .tables import normalise, read_table
 from .text import read_lines, read_text
 
@@ -34,7 +35,12 @@ def read_rows(path: Path, known_columns: Collection[str]) -> Rows:
         return dataset_rows(_parquet(path), path)
     if form == "json":
         objects = list(_json_objects(path))
-        keys = list(dict.fromkeys(key for _, item in objects for key in item))
+        keys: dict[str, Any] = {}
+        filled = 0
+        for count, (line, item) in enumerate(objects, 1):
+            keys |= item
+            filled += len(item)
+            require_table(path, line, columns=len(keys), missing_cells=count * len(keys) - filled)
         return Rows(path, [*map(normalise, keys)], [(line, [item.get(key) for key in keys]) for line, item in objects])
     table = read_table(path, known_columns=known_columns)
     columns = list(table.columns) or [str(number + 1) for number in range(table.width)]
@@ -63,18 +69,18 @@ def _named(value: Any, feature: Any) -> Any:
 
 def _parquet(path: Path) -> "Dataset":
     from datasets import Dataset
-    from pyarrow import ArrowException, parquet
+    from pyarrow import parquet
 
-    try:
-        return Dataset(parquet.read_table(path))
-    except ArrowException as error:
-        raise InputError.at(path, None, f"is not a whole Parquet file ({error}).") from error
+    with parquet_errors(path):
+        table = parquet.read_table(path)
+        table.validate(full=True)  # text that is not UTF-8 would fail only when a row is asked for
+        return Dataset(table)
 
 
 def _json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """An object a line, or one array of objects, whose items are numbered in place of lines."""
     first = next(line.strip() for _, line in read_lines(path) if line.strip())
     if first.startswith("["):
-        items = enumerate(parse_json(read_text(path), path, 1), 1)
+        items = enumerate(parse_json(read_text(path, longest=MAX_BYTES), path, 1), 1)
         return ((number, as_object(item, path, number)) for number, item in items)
     return ((number, parse_object(line, path, number)) for number, line in read_lines(path) if line.strip())

@@ -54,13 +54,19 @@ class Document:
 
     def extend(self, separator: str, text: str, mentions: list[Mention], notes: Notes) -> None:
         """Append a passage, whose mentions count from its own start."""
-        self.text += separator if self.text else ""
+        self.append(separator if self.text else "")
         shift = len(self.text)
         for mention, (start, end) in zip(
             mentions, Document(self.file, self.id, text, mentions)._place(notes), strict=True
         ):
             self.mentions.append(replace(mention, spans=[(start + shift, end + shift)], quoted=None))
-        self.text += text
+        self.append(text)
+
+    def append(self, text: str) -> None:
+        # Python grows a string in place only if a local name alone holds it. `self.text +=` would copy it each time.
+        whole, self.text = self.text, ""
+        whole += text
+        self.text = whole
 
     def record(self, kind: str, notes: Notes) -> Record:
         """Entities come out in the order of the text. Repeats are merged, unless they make up listed pairs."""
@@ -75,9 +81,11 @@ class Document:
                 notes["repeated entities merged"] += 1
             else:
                 entities.append({"start": start, "end": end, "label": mention.label, "concepts": []})
-            entities[-1]["concepts"] = list(dict.fromkeys([*entities[-1]["concepts"], *mention.concepts]))
+            entities[-1]["concepts"] += mention.concepts
             index_of[mention.key] = len(entities) - 1
             previous = (start, end, mention.label)
+        for entity in entities:
+            entity["concepts"] = list(dict.fromkeys(entity["concepts"]))
         record: Record = {"id": self.id, "text": self.text, "entities": entities}
         if kind == "relation":
             record |= {"relations": self._relations(index_of, notes), "pairs_listed": self.pairs_listed}
@@ -132,7 +140,9 @@ class Document:
         return end - len(covered.lstrip()), start + len(covered.rstrip())
 
     def _recounted(self, width: Callable[[str], int]) -> list[list[Span]]:
-        at = {offset: index for index, offset in enumerate(accumulate(map(width, self.text), initial=0))}
+        given = {offset for mention in self.mentions for span in mention.spans for offset in span}
+        offsets = accumulate(map(width, self.text), initial=0)
+        at = {offset: index for index, offset in enumerate(offsets) if offset in given}
         return [[(at.get(start, start), at.get(end, end)) for start, end in mention.spans] for mention in self.mentions]
 
     def _misfits(self, fragments: list[list[Span]]) -> int:

@@ -12,13 +12,16 @@ from itertools import islice
 from os import PathLike
 
 from ..errors import InputError
+from .limits import MAX_COLUMNS, MAX_RECORD_LENGTH, require_table
 from .text import lines_with_ends
 
 logger = logging.getLogger(__name__)
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 SAMPLE_LINES = 50
-MAX_CELL_LENGTH = 50_000_000
+SAMPLE_WIDTH = 500_000
+MAX_CELL_LENGTH = MAX_RECORD_LENGTH
+MAX_ROW_LINES = 1_000_000
 
 LineReader = Callable[[str | PathLike[str]], Iterator[str]]
 
@@ -54,7 +57,11 @@ class Table:
         return None
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        missing = 0
         for line, cells, ended in self._records():
+            if len(cells) != self.width or self.width > MAX_COLUMNS:
+                missing += max(self.width - len(cells), 0) if any(cells) else 0
+                require_table(self.path, line, columns=max(len(cells), self.width), missing_cells=missing)
             cells = [cell.strip() for cell in cells]
             if not any(cells) or self._is_header(cells):
                 continue
@@ -81,8 +88,11 @@ class Table:
         taken: list[tuple[int, str]] = []
 
         def take() -> Iterator[str]:
+            length = 0
             while numbered := given_back.popleft() if given_back else next(source, None):
                 taken.append(numbered)
+                if (length := length + len(numbered[1])) > MAX_CELL_LENGTH or len(taken) > MAX_ROW_LINES:
+                    raise csv.Error(f"its row exceeds {MAX_CELL_LENGTH:,} characters or {MAX_ROW_LINES:,} lines")
                 yield numbered[1].rstrip("\r\n") + "\n"
 
         while True:
@@ -119,7 +129,7 @@ def read_table(
     path: str | PathLike[str], *, known_columns: Collection[str], read: LineReader = lines_with_ends
 ) -> Table:
     """Find the delimiter and the header, which is the row near the top that names most of `known_columns`."""
-    filled_lines = ((number, line.rstrip("\r\n")) for number, line in enumerate(read(path), 1) if line.strip())
+    filled_lines = ((n, line[:SAMPLE_WIDTH].rstrip("\r\n")) for n, line in enumerate(read(path), 1) if line.strip())
     sample = list(islice(filled_lines, SAMPLE_LINES))
     if not sample:
         raise InputError.at(path, 1, "the file is empty.")
@@ -130,7 +140,7 @@ def read_table(
     for delimiter in DELIMITERS:
         widest_above, fits = 0, delimiter == plain.delimiter or _spans_lines(lines, delimiter)
         for number, line in sample:
-            names = tuple(map(normalise, _split(line, delimiter)))
+            names = tuple(map(normalise, _split(line, delimiter)[: MAX_COLUMNS + 1]))
             matches, filled = rank = len(known.intersection(names)), sum(map(bool, names))
             # One known name may be mere data, unless it is in the first row of full width.
             credible = matches > 1 or (filled > widest_above and (fits or len(names) == 1))
@@ -175,7 +185,7 @@ def parse_number(cell: str, path: str | PathLike[str], line: int | None, *, deci
         raise InputError.at(
             path, line, f"{cell!r} may have a decimal or a thousands comma. Write decimals with a point."
         )
-    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
+    if not re.fullmatch(r"[-+]?(\d++[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
         raise InputError.at(path, line, f"expected a number such as 3.5, found {cell!r}.")
     number = float(text.replace(",", "."))
     if not math.isfinite(number):

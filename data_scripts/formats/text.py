@@ -18,10 +18,13 @@ from typing import Any, BinaryIO, cast
 from tqdm import tqdm
 
 from ..errors import InputError
+from .limits import MAX_RECORD_LENGTH, require_plausible
+from .paths import exists, refuse_pipe
 
 logger = logging.getLogger(__name__)
 
-MAX_LINE_LENGTH = 200_000_000
+MAX_LINE_LENGTH = MAX_RECORD_LENGTH
+MAX_ARRAY_LENGTH = 200_000_000  # JSON writers put a whole array of records on one line
 DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
@@ -44,32 +47,61 @@ class _TrackedFile(io.FileIO):
         return count
 
 
+class _Unpacked(io.RawIOBase):
+    """A decompressor's output, refused as soon as it is out of all proportion to the input read so far."""
+
+    def __init__(self, content: Any, packed: BinaryIO, path: str | PathLike[str]) -> None:
+        self.content, self.packed, self.path = content, packed, path
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self.content.readinto1(buffer)
+        require_plausible(self.path, packed=self.packed.tell(), unpacked=self.content.tell())
+        return count
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return int(self.content.seek(offset, whence))
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+
 @contextmanager
 def open_binary(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     """Open a plain, gzip, bzip2 or xz file, told apart by content. A read that takes long shows its progress."""
-    refuse_pipe(path)
-    try:
-        file = _TrackedFile(Path(path).expanduser())
-    except OSError as error:
-        raise InputError.at(path, None, f"cannot be read: {error.strerror}. Check the path.") from error
+    file = _opened(path)
     size = Path(path).expanduser().stat().st_size
     file.progress = tqdm(desc=Path(str(path)).name, total=size, unit="B", unit_scale=True, delay=3, mininterval=1)
     with file.progress, io.BufferedReader(file, 1 << 16) as stream:
-        opener = next((opener for magic, opener in DECOMPRESSORS.items() if re.match(magic, stream.peek())), None)
-        if opener is None:
+        if (opener := _decompressor(stream.peek())) is None:
             yield stream
             return
         try:
             with opener(stream) as unpacked:
-                yield unpacked
+                yield io.BufferedReader(_Unpacked(unpacked, stream, path), 1 << 16)
         except DAMAGE as error:
             raise damage_error(path, None, error) from error
 
 
-def refuse_pipe(path: str | PathLike[str]) -> None:
-    """Files are opened once to recognise them and again to read them, so a pipe would lose its start."""
-    if Path(path).expanduser().is_fifo():
-        raise InputError.at(path, None, "is a pipe, which can be read only once. Save it to a file first.")
+def packing_of(path: str | PathLike[str]) -> str | None:
+    """`compressed` or `parquet`, if the file's size does not tell its content's."""
+    with _opened(path) as file:
+        head = file.read(16)
+    return "compressed" if _decompressor(head) else "parquet" if head.startswith(b"PAR1\x15") else None
+
+
+def _opened(path: str | PathLike[str]) -> _TrackedFile:
+    refuse_pipe(path)
+    try:
+        return _TrackedFile(Path(path).expanduser())
+    except OSError as error:
+        exists(path)  # a loop of links has its own message
+        raise InputError.at(path, None, f"cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _decompressor(head: bytes) -> Callable[[Any], Any] | None:
+    return next((opener for magic, opener in DECOMPRESSORS.items() if re.match(magic, head)), None)
 
 
 def damage_error(path: str | PathLike[str], line: int | None, error: Exception) -> Exception:
@@ -92,9 +124,14 @@ def read_standard_input() -> Iterator[tuple[int, str]]:
         yield number, line.rstrip("\r\n")
 
 
-def read_text(path: str | PathLike[str]) -> str:
+def read_text(path: str | PathLike[str], *, longest: int = MAX_RECORD_LENGTH) -> str:
     """The whole file, with its line ends untouched so that character offsets hold."""
-    return "".join(lines_with_ends(path))
+    text = io.StringIO(newline="")
+    for number, line in enumerate(lines_with_ends(path), 1):
+        if text.tell() + len(line) > longest:
+            raise InputError.at(path, number, f"the text exceeds {longest:,} characters. Split it into several files.")
+        text.write(line)
+    return text.getvalue()
 
 
 def lines_with_ends(path: str | PathLike[str]) -> Iterator[str]:
@@ -115,7 +152,10 @@ def _decoded(stream: BinaryIO, path: str | PathLike[str]) -> Iterator[str]:
             if "\0" in line:
                 raise InputError.at(path, number, _why_not_text(line))
             if len(line) == MAX_LINE_LENGTH:
-                raise InputError.at(path, number, f"the line exceeds {MAX_LINE_LENGTH:,} characters. Split it.")
+                longest = MAX_ARRAY_LENGTH if number == 1 and line.startswith("[{") else MAX_LINE_LENGTH
+                line += "" if line.endswith(("\n", "\r")) else text.readline(longest - len(line))
+                if len(line) == longest:
+                    raise InputError.at(path, number, f"the line exceeds {longest:,} characters. Split it.")
             yield line if line.isascii() else _recoded(line, seen, path, number)
     except UnicodeError as error:
         raise InputError.at(path, number + 1, f"cannot be decoded ({error}). Save it as UTF-8.") from error

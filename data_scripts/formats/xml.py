@@ -1,9 +1,10 @@
 """XML of any size, read safely: no DTD is fetched, and a file that declares entities is refused."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from html.entities import entitydefs
 from os import PathLike
+from typing import BinaryIO
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, iterparse
 from xml.parsers import expat
 
@@ -11,6 +12,7 @@ from defusedxml import DefusedXmlException
 from defusedxml import ElementTree as defused
 
 from ..errors import InputError
+from .limits import MAX_NESTING, MAX_RECORD_LENGTH
 from .text import open_binary
 
 EARLY_ENDS = (
@@ -21,12 +23,32 @@ EARLY_ENDS = (
 )
 
 
+class _Feed:
+    """What the parser reads. `held` counts the bytes since memory was last freed."""
+
+    def __init__(self, stream: BinaryIO, path: str | PathLike[str]) -> None:
+        self.stream, self.path = stream, path
+        self.held, self.line = 0, 1
+
+    def read(self, size: int = 0) -> bytes:
+        if self.held > MAX_RECORD_LENGTH:
+            raise self.refusal(f"one element exceeds {MAX_RECORD_LENGTH:,} bytes. Split it.")
+        # The parser scans an unfinished tag or comment anew with each piece, so the pieces grow with it.
+        piece = self.stream.read(max(size, min(self.held, 2**20)))
+        self.held += len(piece)
+        self.line += piece.count(b"\n")
+        return piece
+
+    def refusal(self, problem: str) -> InputError:
+        return InputError.at(self.path, self.line, f"by this line, {problem}")
+
+
 def root_tag(path: str | PathLike[str]) -> str:
     """The name of the outermost element. Only the start of the file is read."""
     parser = defused.XMLParser(target=TreeBuilder())
     with open_binary(path) as stream, _explained(path):
         try:
-            return next(defused.iterparse(stream, ("start",), parser))[1].tag
+            return next(defused.iterparse(_Feed(stream, path), ("start",), parser))[1].tag
         except DefusedXmlException as error:
             problem = "declares an XML entity, which could expand without bound. Write its text out in full."
             raise InputError.at(path, parser.parser.CurrentLineNumber, problem) from error
@@ -35,7 +57,7 @@ def root_tag(path: str | PathLike[str]) -> str:
 def iter_elements(path: str | PathLike[str], tags: str | Collection[str]) -> Iterator[Element]:
     """Stream the elements with these tags, each one whole. Memory holds only those that the caller keeps."""
     wanted = {tags} if isinstance(tags, str) else set(tags)
-    events = iter_events(path)
+    events = iter_events(path, frees=lambda element: element.tag in wanted)
     _, root = next(events)
     for event, element in events:
         if element.tag in wanted and event == "end":
@@ -44,13 +66,23 @@ def iter_elements(path: str | PathLike[str], tags: str | Collection[str]) -> Ite
                 root.clear()
 
 
-def iter_events(path: str | PathLike[str]) -> Iterator[tuple[str, Element]]:
-    """Stream the `start` and the `end` of each element. The caller frees what it has read."""
+def iter_events(
+    path: str | PathLike[str], *, frees: Callable[[Element], bool] = lambda element: True
+) -> Iterator[tuple[str, Element]]:
+    """Stream the `start` and the `end` of each element. `frees` says at which ends the caller drops what it read."""
     root_tag(path)  # entities can be declared only before the root; past this check, the much faster C parser is safe
     parser = XMLParser()
     parser.entity.update(entitydefs)  # names such as &nbsp;, which the unread DTD would define
     with open_binary(path) as stream, _explained(path):
-        yield from iterparse(stream, ("start", "end"), parser)
+        feed, depth = _Feed(stream, path), 0
+        for event in iterparse(feed, ("start", "end"), parser):
+            if event[0] == "end":
+                depth -= 1
+                if frees(event[1]):
+                    feed.held = 0
+            elif (depth := depth + 1) > MAX_NESTING:
+                raise feed.refusal(f"the XML nests too deeply, past the limit of {MAX_NESTING} levels. Flatten it.")
+            yield event
 
 
 @contextmanager

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from ..errors import InputError
 from ..formats.tables import normalise
+from .limits import MAX_INHERITED_CATEGORIES
 from .ontology import ALL_RELATIONS, IS_A, Ontology, Triple
 
 IS_A_SPELLINGS = {
@@ -82,12 +84,21 @@ def categorise_by_ancestors(ontology: Ontology) -> None:
     while len(tops) == 1 and (lower := [c for c in children[tops[0]] if c in children and c not in passed]):
         tops = lower
         passed.update(lower)
+    categories: dict[str, list[str]] = defaultdict(list)
+    count = 0
     for top in tops:
-        category = (ontology.concepts[top].name,)
+        category = ontology.concepts[top].name
         waiting, reached = [top], {top}
         while waiting:
-            concept = ontology.concepts[waiting.pop()]
-            concept.categories += category
-            fresh = [child for child in children.get(concept.id, ()) if child not in reached]
+            categories[below := waiting.pop()].append(category)
+            fresh = [child for child in children.get(below, ()) if child not in reached]
             reached.update(fresh)
             waiting += fresh
+        if (count := count + len(reached)) > MAX_INHERITED_CATEGORIES:
+            problem = (
+                f"its {len(tops):,} top-level concepts, such as {top!r}, give the others more categories than the "
+                f"limit of {MAX_INHERITED_CATEGORIES:,} in all. Check that no edge has its child and parent swapped."
+            )
+            raise InputError.at(ontology.files[0], None, problem)
+    for identifier, names in categories.items():
+        ontology.concepts[identifier].categories += tuple(names)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..formats.text import lines_with_ends
 from .edges import RelationChoice, categorise_by_ancestors, connect, relation_name
+from .limits import MAX_OBO_LINE_LENGTH
 from .ontology import IS_A, UNSTATED_LICENCE, Concept, Ontology, Triple, source_name
 
 logger = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ class Stanza:
 def read_obo(path: Path, relations: RelationChoice) -> Ontology:
     ontology = Ontology(source_name(path), "OBO", UNSTATED_LICENCE, False, [path.name])
     triples: list[Triple] = []
+    terms: dict[str, list[str]] = defaultdict(list)
     loose_synonyms: list[tuple[Concept, str]] = []
     relation_names: dict[str, str] = {}
     for stanza in _stanzas(path):
@@ -55,15 +58,16 @@ def read_obo(path: Path, relations: RelationChoice) -> Ontology:
         else:
             concept = ontology.concepts.setdefault(identifier, Concept(identifier, ""))  # stanzas of one id merge
             concept.name = concept.name or stanza.first("name")
-            concept.add_terms([stanza.first("name")])
+            terms[identifier].append(stanza.first("name"))
             for scope, synonym in _synonyms(stanza, path):
                 if scope == "BROAD":
                     ontology.skipped["broad synonyms"] += 1
                 elif scope in ("NARROW", "RELATED"):
                     loose_synonyms.append((concept, synonym))
                 else:
-                    concept.add_terms([synonym])
+                    terms[identifier].append(synonym)
             triples += ((identifier, relation, target) for relation, target in _edges(stanza, path))
+    ontology.add_terms(terms)
     _add_unless_taken(loose_synonyms, ontology)
     for concept in ontology.concepts.values():
         concept.name = concept.name or concept.id
@@ -75,11 +79,13 @@ def read_obo(path: Path, relations: RelationChoice) -> Ontology:
 def _add_unless_taken(synonyms: list[tuple[Concept, str]], ontology: Ontology) -> None:
     """A loose synonym must not draw mentions away from the concept that it names exactly."""
     owners = {term.casefold(): c for c in ontology.concepts.values() for term in (c.name, *c.terms)}
+    terms: dict[str, list[str]] = defaultdict(list)
     for concept, synonym in synonyms:
         if owners.get(synonym.casefold(), concept) is concept:
-            concept.add_terms([synonym])
+            terms[concept.id].append(synonym)
         else:
             ontology.skipped["narrow or related synonyms that name another concept exactly"] += 1
+    ontology.add_terms(terms)
 
 
 def _read_licence(header: Stanza, ontology: Ontology) -> None:
@@ -123,7 +129,8 @@ def _stanzas(path: Path) -> Iterator[Stanza]:
     stanza = Stanza("", 1)
     number, whole = 0, "\n"
     for number, whole in enumerate(lines_with_ends(path), 1):
-        line = whole.strip()
+        if len(line := whole.strip()) > MAX_OBO_LINE_LENGTH:
+            raise InputError.at(path, number, f"the line exceeds {MAX_OBO_LINE_LENGTH:,} characters. Shorten it.")
         if match := TAG_AND_VALUE.match(line):
             stanza.clauses.append((number, match[1].lower(), match[2]))
         elif match := re.fullmatch(r"\[(\w+)\]\s*(!.*)?", line):

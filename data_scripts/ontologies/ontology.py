@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,7 +33,7 @@ class Concept:
     stands_under: str | None = None
 
     def add_terms(self, terms: Iterable[str]) -> None:
-        """Append the terms that are new, in order."""
+        """Append the terms that are new, in order. Each call copies those it has, so gather them first."""
         self.terms = tuple(term for term in dict.fromkeys((*self.terms, *terms)) if term and term != self.name)
 
 
@@ -58,6 +58,16 @@ class Ontology:
     triples: list[Triple] = field(default_factory=list, repr=False)
     skipped: Counter[str] = field(default_factory=Counter)
     foreign_terms: set[tuple[str, str]] | None = field(default=None, repr=False)
+
+    def add_terms(self, terms: Mapping[str, Iterable[str]]) -> None:
+        """Give each concept the terms that were gathered under its id."""
+        for identifier, gathered in terms.items():
+            self.concepts[identifier].add_terms(gathered)
+
+    def add_categories(self, categories: Mapping[str, Iterable[str]]) -> None:
+        for identifier, gathered in categories.items():
+            if concept := self.concepts.get(identifier):
+                concept.categories = tuple(dict.fromkeys((*concept.categories, *gathered)))
 
 
 def source_name(path: Path) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..formats.archives import is_archive, unpacked
+from ..formats.tables import SAMPLE_WIDTH
 from ..formats.text import read_lines
 from ..formats.xml import root_tag
 from .spreadsheet import lists_concepts, open_sheet
@@ -129,7 +130,7 @@ def _recognise(path: Path, *, named: bool) -> Part | None:
     """A file that the user `named` is never passed over: failing all else, the table reader says what it lacks."""
     if part := umls_part_by_name(path):
         return part
-    lines = [line.strip() for line in islice((line for _, line in read_lines(path) if line.strip()), 100)]
+    lines = list(islice((line.strip()[:SAMPLE_WIDTH] for _, line in read_lines(path) if line.strip()), 100))
     if not lines:
         raise InputError.at(path, 1, "the file is empty. Download or copy it again.")
     if re.match(r"<[?!]|<\w+[\s/>]", lines[0]):

@@ -6,11 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from os import PathLike
+from os.path import realpath
 from pathlib import Path
 
 from ..downloads import download
 from ..errors import InputError
+from ..formats.paths import exists
 from .edges import RelationChoice
+from .limits import require_indexable
 from .mesh import read_mesh
 from .obo import read_obo
 from .ontology import ALL_RELATIONS, Ontology
@@ -22,6 +25,10 @@ logger = logging.getLogger(__name__)
 
 MESH_URL = "https://nlmpubs.nlm.nih.gov/projects/mesh"
 MESH_YEAR = "2024"  # fixed, so that `mesh` means the same knowledge base next year
+MESH_SHA256 = {
+    "desc2024.gz": "f141dff3ac09ca325b4215fa9a4380cd582078ef23f4f0efb320b994bf5ed80e",
+    "supp2024.gz": "0c56efb58e70ba97ebe53fbf0a4b6f5fa2e26faaf89db7a05c856f00f7e16bec",
+}
 MESH_DOWNLOAD = re.compile(r"mesh(?:-(\d{4}))?", re.IGNORECASE)
 
 Source = str | PathLike[str]
@@ -49,7 +56,11 @@ def read_ontologies(
         raise InputError("--vocabularies and --languages choose within UMLS, and no source is UMLS. Leave them out.")
     groups = group_parts(local[i] if i in local else _download_mesh(str(source)) for i, source in enumerate(given))
     _require_distinct(groups)
-    ontologies = [ontology for group in groups for ontology in _read(group, vocabularies, languages, choice)]
+    ontologies = []
+    for group in groups:
+        for ontology in _read(group, vocabularies, languages, choice):
+            require_indexable(ontology, group[0].path)
+            ontologies.append(ontology)
     if unknown := sorted(choice.names - choice.met - {ALL_RELATIONS}):
         nearest = difflib.get_close_matches(unknown[0], choice.met, n=40, cutoff=0)
         raise InputError(
@@ -81,7 +92,7 @@ def _is_download(source: Source) -> bool:
 
 def _local_parts(source: Source) -> list[Part]:
     path = Path(source).expanduser()
-    if not source or not path.exists():
+    if not source or not exists(path):
         raise InputError.at(source, None, "no such file or folder. A source is a path, or `mesh` to download MeSH.")
     if not (path.is_file() or path.is_dir()):
         raise InputError.at(source, None, "is a pipe or a device, which can be read only once. Save it to a file.")
@@ -92,7 +103,11 @@ def _download_mesh(name: str) -> list[Part]:
     year = name.partition("-")[2] or MESH_YEAR
 
     def fetch(folder: str) -> list[Path]:
-        return [download(f"{MESH_URL}/{folder}/xmlmesh/{kind}{year}.gz") for kind in ("desc", "supp")]
+        files = f"desc{year}.gz", f"supp{year}.gz"
+        try:
+            return [download(f"{MESH_URL}/{folder}/xmlmesh/{file}", sha256=MESH_SHA256.get(file)) for file in files]
+        except InputError as error:
+            raise InputError(f"{error} Give both {' and '.join(files)} in place of `{name}`.") from error
 
     try:
         files = fetch(year)
@@ -109,7 +124,7 @@ def _download_mesh(name: str) -> list[Part]:
 def _require_distinct(groups: Sequence[list[Part]]) -> None:
     if not groups:
         raise InputError("No source was given. Name an ontology's file or folder, or `mesh` to download MeSH.")
-    for path, count in Counter(part.path.resolve() for group in groups for part in group).items():
+    for path, count in Counter(realpath(part.path) for group in groups for part in group).items():
         if count > 1:
             raise InputError.at(path, None, "is among the sources twice. Give it once.")
 

@@ -102,11 +102,13 @@ def _read_concepts(table: Table, ontology: Ontology) -> Iterator[tuple[str, str]
     assert name_at is not None
     id_at = name_at if (found := table.find(*ID)) is None else found
     synonyms_at, parents_at, categories_at = (
-        [i for i, column in enumerate(table.columns) if re.sub(r"_?(\d+|_s)$", "", column) in names and i != name_at]
+        [i for i, name in enumerate(table.columns) if re.sub(r"_?(\d{1,9}|_s)$", "", name) in names and i != name_at]
         for names in (SYNONYMS, PARENTS, CATEGORIES)
     )
     _report_unused(table, {id_at, name_at, *synonyms_at, *parents_at, *categories_at})
     separators: set[str] = set()
+    terms: dict[str, list[str]] = defaultdict(list)
+    categories: dict[str, list[str]] = defaultdict(list)
     for line, cells in _rows(table):
         separators.update(mark for i in synonyms_at for mark in ",;|\n" if mark in cells[i])
         identifier, name = cells[id_at], " ".join(cells[name_at].split())
@@ -117,10 +119,11 @@ def _read_concepts(table: Table, ontology: Ontology) -> Iterator[tuple[str, str]
         if not name and identifier not in ontology.concepts:
             raise InputError.at(table.path, line, f"{identifier!r} has no name. Fill it in, or remove the row.")
         concept = ontology.concepts.setdefault(identifier, Concept(identifier, name))
-        concept.add_terms([name, *(item for i in synonyms_at for item in _items(cells[i]))])
-        categories = (sys.intern(item) for i in categories_at for item in _items(cells[i]))
-        concept.categories = tuple(dict.fromkeys((*concept.categories, *categories)))
+        terms[concept.id] += [name, *(item for i in synonyms_at for item in _items(cells[i]))]
+        categories[concept.id] += (sys.intern(item) for i in categories_at for item in _items(cells[i]))
         yield from ((concept.id, cells[i]) for i in parents_at if cells[i])
+    ontology.add_terms(terms)
+    ontology.add_categories(categories)
     if separators == {","}:
         logger.warning("%s: a comma is read as part of a synonym. Separate synonyms with `|` or `;`.", table.path)
 

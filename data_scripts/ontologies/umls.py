@@ -61,15 +61,15 @@ class _Vocabulary:
                     self.record_of[cui] = sys.intern(record)
 
     def make_concepts(self) -> None:
-        # A term that has more rows than these is also English.
-        self.ontology.foreign_terms = {
-            (cui, term) for (cui, term), rows in self.foreign_rows.items() if rows == self.terms[cui].count(term)
-        }
-        self.foreign_rows.clear()
+        foreign: set[tuple[str, str]] = set()
         for cui in list(self.terms):
-            name, *others = self.terms.pop(cui)
-            self.ontology.concepts[cui] = concept = Concept(cui, name)
-            concept.add_terms(others)
+            terms = self.terms.pop(cui)
+            if self.foreign_rows:  # a term that has more rows than these is also English
+                foreign.update((cui, t) for t, rows in Counter(terms).items() if rows == self.foreign_rows[cui, t])
+            self.ontology.concepts[cui] = concept = Concept(cui, terms[0])
+            concept.add_terms(terms)
+        self.ontology.foreign_terms = foreign
+        self.foreign_rows.clear()
         self.name_ranks.clear()
 
     def place_under_headings(self) -> None:
@@ -153,10 +153,12 @@ def _read_edges(path: Path, chosen: dict[str, _Vocabulary], relations: RelationC
 
 
 def _read_semantic_types(path: Path, ontologies: Sequence[Ontology]) -> None:
+    types: dict[str, list[str]] = defaultdict(list)
     for cui, _, _, semantic_type, *_ in _rows(path, "MRSTY"):
-        for ontology in ontologies:
-            if (concept := ontology.concepts.get(cui)) and semantic_type not in concept.categories:
-                concept.categories += (sys.intern(semantic_type),)
+        if any(cui in ontology.concepts for ontology in ontologies):
+            types[sys.intern(cui)].append(sys.intern(semantic_type))
+    for ontology in ontologies:
+        ontology.add_categories(types)
 
 
 def _rows(path: Path, table: str) -> Iterator[list[str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..formats.detection import is_side_file, suffix_of, unlabelled_format_of
 from ..formats.members import holds_files, members
+from ..formats.paths import as_id, exists
 from ..formats.row_streams import parquet_rows, table_rows
 from ..formats.tables import read_table
 from ..formats.text import read_lines, read_standard_input, read_text
@@ -27,7 +28,7 @@ def check_input(given: str, options: InputOptions) -> None:
     if given == STANDARD_INPUT:
         if options.format in ("csv", "parquet", "note"):
             raise InputError(f"--format {options.format} cannot be piped in. Give a file.")
-    elif not path.exists():
+    elif not exists(path):
         raise InputError(
             f"{given} does not exist. Give a file, or pipe text in: `echo TEXT | graftbert predict MODEL`."
         )
@@ -99,4 +100,4 @@ def _notes(path: Path, kind: str, options: InputOptions) -> Iterator[Record]:
 
 def _id(name: str) -> str:
     end = name.lower().rfind(".txt")
-    return name[:end] if end > 0 else name
+    return as_id(name[:end] if end > 0 else name)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InputError
-from ..formats.cells import as_list, is_blank
+from ..formats.cells import as_list, is_blank, require_readable_lists
 from ..formats.columns import ID_NAMES, NAMES
 from ..formats.row_streams import NumberedRows, Row, listing, named_column, usual_column
 from ..records import NO_RELATION, Record
@@ -28,6 +28,8 @@ def from_rows(
     """The first row decides which columns are read."""
     columns: dict[str, str] = {}
     for number, row in rows:
+        if kind == "relation":
+            require_readable_lists(map(row.get, ("entities", "relations")), name, number)
         try:
             columns = columns or _columns(row, name, kind, options)
             identifier = row.get(columns.get("id") or next((key for key in USUAL_IDS if key in row), "id"))

@@ -12,6 +12,7 @@ import datasets
 from ..downloads import cache_dir, digest_of, download, file_digest
 from ..errors import InputError
 from ..formats.archives import files_in
+from ..formats.sizes import require_split_fits
 from ..records import Notes, Record, TaskData, features, labels_of
 from ..splits import read_splits
 
@@ -88,6 +89,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         """Another corpus in the same format must not pass for this one."""
         files = self.files[split]
         where = files[0] if len(files) == 1 else self.source
+        require_split_fits(where, files)
         record = None
         for record in self.read(split, files, notes):
             if foreign := [label for label in labels_of(record) if label not in self.labels]:

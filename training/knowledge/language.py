@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from graftbert.data_scripts.ontologies import Ontology
 
@@ -26,14 +27,20 @@ class EnglishTerms:
         self.in_source = [_has_english(ontology, variants) for ontology in ontologies]
         self._sources = [ontology for ontology, has in zip(ontologies, self.in_source, strict=True) if has]
         self._is_all = all(self.in_source) and not any(ontology.foreign_terms for ontology in ontologies)
+        self._terms_of = lru_cache(maxsize=1)(self._english_terms)  # a concept's terms are asked about in a row
 
     def holds(self, concept_id: str, term: str) -> bool:
         """Whether some source gives this concept this term in English."""
-        return self._is_all or any(
-            (term == concept.name or term in concept.terms) and (concept_id, term) not in (source.foreign_terms or ())
+        return self._is_all or term in self._terms_of(concept_id)
+
+    def _english_terms(self, concept_id: str) -> set[str]:
+        return {
+            term
             for source in self._sources
             if (concept := source.concepts.get(concept_id))
-        )
+            for term in (concept.name, *concept.terms)
+            if (concept_id, term) not in (source.foreign_terms or ())
+        }
 
 
 def _has_english(ontology: Ontology, variants: bool | None) -> bool:

@@ -58,4 +58,4 @@ def test_limits_cover_inner_archives_together(name, pack, refused, monkeypatch):
 def test_a_cut_archive_is_refused(name, pack, refused):
     content = pack({str(number): str(7 ** (900 + number)) for number in range(5)})
     for length in (0, 30, len(content) // 2):
-        refused(name, content[:length], "not a whole")
+        refused(name, content[:length], "not a whole|cut short")

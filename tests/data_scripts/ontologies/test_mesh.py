@@ -5,6 +5,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from graftbert.data_scripts.downloads import file_digest
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import Concept, read_ontologies, sources
 
@@ -127,10 +128,12 @@ def publish(tmp_path, monkeypatch):
     monkeypatch.setenv("GRAFTBERT_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
 
-    def write(folder, year):
+    def write(folder, year, is_known=True):
         (home := tmp_path / "site" / folder / "xmlmesh").mkdir(parents=True)
         for kind, content in (("desc", DESCRIPTORS), ("supp", SUPPLEMENTS)):
-            (home / f"{kind}{year}.gz").write_bytes(gzip.compress(content.encode()))
+            (file := home / f"{kind}{year}.gz").write_bytes(gzip.compress(content.encode()))
+            if is_known and file.name in sources.MESH_SHA256:
+                monkeypatch.setitem(sources.MESH_SHA256, file.name, file_digest(file))
         return home
 
     yield write
@@ -145,6 +148,13 @@ def test_download_is_cached(publish, name, folder, year):
     assert (list(mesh.concepts), mesh.files) == (["D1", "D2", "D3", "C1"], [f"desc{year}.gz", f"supp{year}.gz"])
     home.rename(home.with_name("gone"))
     assert read_ontologies([name]) == [mesh]
+
+
+def test_a_download_with_another_checksum_says_how_to_go_on(publish):
+    home = publish("2024", 2024, is_known=False)
+    with pytest.raises(InputError, match=r"not f141dff3.*third party.*both desc2024\.gz and supp2024\.gz in place of"):
+        read_ontologies(["mesh"])
+    assert len(read_ontologies([home / "desc2024.gz", home / "supp2024.gz"])[0].concepts) == 4
 
 
 def test_download_comes_after_local_checks_and_fails_clearly(publish, tmp_path):

@@ -1,0 +1,72 @@
+"""What is asked of a path before it is read, and how a folder is walked."""
+
+import errno
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Member(os.PathLike[str]):
+    """A file that is opened at `path`, and that messages call `name`.
+
+    One from an archive is a scratch copy, which lasts until the next is asked for. A link in an archive is empty.
+    """
+
+    path: Path
+    name: str
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def refuse_pipe(path: str | os.PathLike[str]) -> None:
+    """Files are opened once to recognise them and again to read them, so a pipe would lose its start."""
+    if Path(path).expanduser().is_fifo():
+        raise InputError.at(path, None, "is a pipe, which can be read only once. Save it to a file first.")
+
+
+def exists(path: str | os.PathLike[str]) -> bool:
+    """Refuses a loop of links, which `Path.exists` would call missing."""
+    try:
+        Path(path).expanduser().stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            problem = "is a loop of symbolic links. Point the link at a real file or folder, or remove it."
+            raise InputError.at(path, None, problem) from error
+    return Path(path).expanduser().exists()
+
+
+def files_below(root: Path) -> Iterator[Path]:
+    """Stream a folder's files in a fixed order, without opening archives. No link leads in a circle, or above it."""
+    visited = set(Path(os.path.realpath(root)).parents)
+    for folder, folders, names in os.walk(root, followlinks=True, onerror=_raise):
+        if (real := Path(os.path.realpath(folder))) in visited:
+            logger.warning("Skipped %s: through a link it is %s, which is read already or lies above.", folder, real)
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        yield from (Path(folder, name) for name in sorted(names) if not is_hidden(name))
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def as_id(name: str) -> str:
+    """The bytes of a file's name that are not UTF-8 arrive as lone surrogates, which cannot be stored."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

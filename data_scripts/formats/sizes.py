@@ -1,0 +1,50 @@
+"""What files come to when unpacked, counted without holding any of it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import accumulate, chain
+from pathlib import Path
+
+from ..errors import InputError
+from . import limits
+from .parquet import measured_batches
+from .text import open_binary, packing_of
+
+
+def require_split_fits(source: str | os.PathLike[str], files: Iterable[Path]) -> None:
+    if any(total > limits.MAX_BYTES for total in accumulate(chain.from_iterable(map(_unpacked_sizes, files)))):
+        problem = f"is over the limit of {limits.MAX_BYTES / 2**30:g} GiB a split, unpacked. Use a part of it."
+        raise InputError.at(source, None, problem)
+
+
+def _unpacked_sizes(file: Path) -> Iterator[int]:
+    """Piece by piece, so that counting can stop at a limit."""
+    if (packing := packing_of(file)) == "compressed":
+        with open_binary(file) as stream:
+            yield from map(len, iter(lambda: stream.read(2**20), b""))
+    elif packing == "parquet":
+        yield from (size for _, size in measured_batches(file))
+    else:
+        yield file.stat().st_size
+
+
+class Allowance:
+    """What may come out of an archive. Those inside it draw on the same, or their ratios would multiply."""
+
+    def __init__(self, archive: str | os.PathLike[str]) -> None:
+        self.archive, self.packed, self.spent = archive, Path(archive).stat().st_size, 0
+
+    def spend(self, size: int) -> None:
+        self.spent += size
+        limits.require_plausible(self.archive, packed=self.packed, unpacked=self.spent)
+
+    def spend_on_content(self, member: Path) -> None:
+        """Count a member that is itself packed for what it holds. Its faults are for its reader to report."""
+        self.spent -= member.stat().st_size
+        with suppress(InputError):
+            for size in _unpacked_sizes(member):
+                self.spent += size
+                if self.spent > limits.most_unpacked(self.packed):
+                    break
+        self.spend(0)
