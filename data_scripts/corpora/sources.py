@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..downloads import file_digest
 from ..errors import InputError
-from ..formats.archives import files_below
 from ..formats.detection import is_side_file, unlabelled_format_of
 from ..formats.members import Member, holds_files, members
+from ..formats.paths import exists, files_below
 from ..formats.row_streams import parquet_rows
 from .articles import layout_of, read_articles
 from .options import CorpusOptions
@@ -16,6 +16,7 @@ from .origins import OWN_TEXT, Origin
 from .plain import read_citations, read_plain
 from .tabular import csv_rows, json_rows, read_rows
 from .tally import Tally
+from .twins import Twins
 
 Part = tuple[Origin, Iterator[str]]
 
@@ -27,10 +28,10 @@ class FileSource:
 
     def __init__(self, path: str | os.PathLike[str], options: CorpusOptions) -> None:
         self.path, self.options = Path(path).expanduser(), options
-        if not self.path.exists():
+        if not exists(self.path):
             hint = f" For a dataset on the Hub, write datasets:{path}." if _may_be_a_name(self.path) else ""
             raise InputError.at(path, None, f"no such file or folder. Check --corpus.{hint}")
-        self.is_collection = holds_files(self.path)
+        self.is_collection, self.twins = holds_files(self.path), Twins(self.path)
         if not self.is_collection:
             next(self.parts(Tally(quiet=True)))
         elif next(members(self.path), None) is None:
@@ -41,6 +42,9 @@ class FileSource:
         for file in members(self.path):
             if not self.is_collection:
                 yield self._part(file, tally)
+                continue
+            if self.twins.is_copy(file):
+                tally.skip("plain-text copies of articles", InputError.at(file, None, "its XML is read in its place."))
                 continue
             try:
                 if is_side_file(file):

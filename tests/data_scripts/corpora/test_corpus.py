@@ -74,6 +74,19 @@ def test_what_is_no_corpus_is_refused_before_any_pass(tmp_path, name, content, m
         Corpus(write(tmp_path, {name: content}) / name)
 
 
+@pytest.mark.parametrize("name", ["c", "c.zip", "c.tar.gz"])
+def test_an_articles_plain_text_twin_is_skipped_and_counted(tmp_path, name, caplog):
+    twins = ["PMC1.1/PMC1.1.txt", "txt/all/PMC2.txt", "trial.TXT"]
+    files = dict.fromkeys(twins, b"Twin") | {"PMC1.2/PMC1.2.txt": b"Alone", "n.txt": b"Note", "o/trial.txt": b"Other"}
+    files |= dict.fromkeys(["PMC1.1/PMC1.1.xml", "xml/all/PMC2.xml"], ARTICLE.encode())
+    files |= {"trial.nxml.gz": gzip.compress(ARTICLE.encode()), "n.xml": b"<annotations/>"}
+    write(tmp_path, {"c.zip": zipped(files), "c.tar.gz": tarred(files)} | {f"c/{n}": files[n] for n in files})
+    corpus = Corpus(tmp_path / name)
+    assert sorted(corpus.documents()) == ["Alone", *["Blue toe fever."] * 3, "Note", "Other"]
+    assert corpus.skipped["plain-text copies of articles"] == 3
+    assert "PMC1.1.txt: its XML is read in its place" in caplog.text
+
+
 def test_an_empty_corpus_says_why_and_an_empty_part_is_counted(tmp_path):
     write(tmp_path, {"empty.txt": " \n", "full.txt": "Text", "scans/a.pdf": "%PDF"})
     with pytest.raises(InputError, match=r"empty\.txt: the corpus holds no text"):

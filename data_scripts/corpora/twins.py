@@ -1,0 +1,39 @@
+"""PMC ships each article twice, as XML and as plain text. The XML is read, since it tells prose from references."""
+
+import re
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from ..errors import InputError
+from ..formats.detection import suffix_of
+from ..formats.members import Member, members
+from .articles import layout_of
+
+_ACCESSION = re.compile(r"pmc\d+(\.\d+)?")
+
+
+class Twins:
+    def __init__(self, collection: Path) -> None:
+        self.collection = collection
+
+    def is_copy(self, file: Member) -> bool:
+        return suffix_of(file) == ".txt" and _article_name(file) in self._articles
+
+    @cached_property
+    def _articles(self) -> set[str]:
+        """A pass of its own, as a tar may hold the text before its XML. It is made only if there is a text."""
+        return {_article_name(file) for file in members(self.collection) if _is_article(file)}
+
+
+def _article_name(file: Member) -> str:
+    """The path without its ending. An accession number names an article in whichever folder it lies."""
+    path = PurePath(file.name.lower().rpartition(suffix_of(file))[0])
+    return path.name if _ACCESSION.fullmatch(path.name) else str(path)
+
+
+def _is_article(file: Member) -> bool:
+    """Other XML beside a text, such as its annotations, is not read in its place."""
+    try:
+        return suffix_of(file) in (".xml", ".nxml") and bool(layout_of(file))
+    except InputError:
+        return False
