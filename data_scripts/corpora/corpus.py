@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 # Raise it whenever the same files give other documents, so that what was cached from them is made again.
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 class Corpus:
