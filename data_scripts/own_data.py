@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from .formats.pubtator import read_pubtator
 from .formats.row_records import read_table_records, row_records
 from .formats.rows import dataset_rows
 from .formats.sizes import require_split_fits
-from .formats.text import read_lines
+from .formats.text import SAMPLE_WIDTH, lines_with_ends, opening_lines
 from .options import DataOptions
 from .records import NO_RELATION, SPLITS, Notes, Record, TaskData, features, labels_of
 from .splits import read_splits
@@ -117,8 +116,12 @@ def _read_file(file: Path, kind: str, options: DataOptions, notes: Notes) -> Ite
 
 def _has_lists(file: Path) -> bool:
     """Unlike CoNLL, a table with a whole text in each row has a header that names its lists, and then holds one."""
-    header, *rows = islice((line.lower() for _, line in read_lines(file) if line.strip()), 5)
-    return bool(re.search("entities|spans|tokens|words", header)) and any("]" in r.partition("[")[2] for r in rows)
+    header, *rows = (line.lower() for _, line in opening_lines(lines_with_ends(file), 5))
+    return bool(re.search("entities|spans|tokens|words", header)) and any(map(_holds_list, rows))
+
+
+def _holds_list(row: str) -> bool:
+    return "]" in row.partition("[")[2] or len(row) == SAMPLE_WIDTH  # no word is that long
 
 
 def _refuse_columns(file: Path, title: str, options: DataOptions, *roles: str) -> None:

@@ -1,14 +1,13 @@
 """Which format a file is in, judged by its first lines."""
 
 import re
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 
 from ..errors import InputError
 from .limits import MAX_COLUMNS
 from .pubtator import PASSAGE
-from .text import encoding_of, open_binary, read_lines
+from .text import encoding_of, lines_with_ends, open_binary, opening_lines
 
 _JSON = re.compile(r"""\{\s*("|'|\}|$)|\[\s*(\{|\]?$)""")
 _XML = re.compile(r"<(\?xml|!DOCTYPE|!--|collection\b|document\b|article\b|pmc-articleset|PubmedArticle)")
@@ -27,7 +26,7 @@ def format_of(path: Path) -> str:
     with open_binary(path) as stream:
         if stream.read(4) == b"PAR1" and path.suffix not in (".csv", ".tsv", ".txt", ".conll"):
             return "parquet"
-    lines = list(islice((line.strip() for _, line in read_lines(path) if line.strip()), 5))
+    lines = [line.strip() for _, line in opening_lines(lines_with_ends(path), 5)]
     if not lines:
         raise InputError.at(path, None, "the file is empty.")
     if _JSON.match(lines[0]) or ".jsonl" in path.suffixes:

@@ -9,7 +9,8 @@ MAX_PACKING_RATIO = 100
 ALWAYS_UNPACKED_BYTES = 16 * 2**20
 
 MAX_BYTES = 2 * 2**30  # of one split, unpacked, since its records are held in memory
-MAX_RECORD_LENGTH = 50_000_000  # of whatever is held whole: a line, a row, a note or an element of XML
+MAX_RECORD_LENGTH = 50_000_000  # of whatever is held whole: a line, a row or a note
+MAX_ELEMENT_BYTES = 20_000_000  # of XML, in which four bytes make an object
 MAX_NESTING = 256
 MAX_COLUMNS = 20_000
 MAX_MISSING_CELLS = 50_000_000

@@ -13,13 +13,12 @@ from os import PathLike
 
 from ..errors import InputError
 from .limits import MAX_COLUMNS, MAX_RECORD_LENGTH, require_table
-from .text import lines_with_ends
+from .text import lines_with_ends, opening_lines
 
 logger = logging.getLogger(__name__)
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 SAMPLE_LINES = 50
-SAMPLE_WIDTH = 500_000
 MAX_CELL_LENGTH = MAX_RECORD_LENGTH
 MAX_ROW_LINES = 1_000_000
 
@@ -129,8 +128,7 @@ def read_table(
     path: str | PathLike[str], *, known_columns: Collection[str], read: LineReader = lines_with_ends
 ) -> Table:
     """Find the delimiter and the header, which is the row near the top that names most of `known_columns`."""
-    filled_lines = ((n, line[:SAMPLE_WIDTH].rstrip("\r\n")) for n, line in enumerate(read(path), 1) if line.strip())
-    sample = list(islice(filled_lines, SAMPLE_LINES))
+    sample = opening_lines(read(path), SAMPLE_LINES)
     if not sample:
         raise InputError.at(path, 1, "the file is empty.")
     known = set(map(normalise, known_columns)) - {""}

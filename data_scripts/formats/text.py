@@ -9,7 +9,7 @@ import lzma
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 MAX_LINE_LENGTH = MAX_RECORD_LENGTH
 MAX_ARRAY_LENGTH = 200_000_000  # JSON writers put a whole array of records on one line
+SAMPLE_WIDTH, SAMPLE_GAP = 500_000, 10_000
 DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
@@ -116,6 +117,17 @@ def read_lines(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
     """Stream `(line number, line)`, counting from 1, without line ends."""
     for number, line in enumerate(lines_with_ends(path), 1):
         yield number, line.rstrip("\r\n")
+
+
+def opening_lines(lines: Iterable[str], count: int) -> list[tuple[int, str]]:
+    """The first lines that are not blank, to judge a file by. Neither an endless line nor endless blanks cost much."""
+    found: list[tuple[int, str]] = []
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            found.append((number, line[:SAMPLE_WIDTH].rstrip("\r\n")))
+        if len(found) == count or (found and number > found[-1][0] + SAMPLE_GAP):
+            break
+    return found
 
 
 def read_standard_input() -> Iterator[tuple[int, str]]:

@@ -12,7 +12,7 @@ from defusedxml import DefusedXmlException
 from defusedxml import ElementTree as defused
 
 from ..errors import InputError
-from .limits import MAX_NESTING, MAX_RECORD_LENGTH
+from .limits import MAX_ELEMENT_BYTES, MAX_NESTING
 from .text import open_binary
 
 EARLY_ENDS = (
@@ -31,8 +31,8 @@ class _Feed:
         self.held, self.line = 0, 1
 
     def read(self, size: int = 0) -> bytes:
-        if self.held > MAX_RECORD_LENGTH:
-            raise self.refusal(f"one element exceeds {MAX_RECORD_LENGTH:,} bytes. Split it.")
+        if self.held > MAX_ELEMENT_BYTES:
+            raise self.refusal(f"one element exceeds {MAX_ELEMENT_BYTES:,} bytes. Split it.")
         # The parser scans an unfinished tag or comment anew with each piece, so the pieces grow with it.
         piece = self.stream.read(max(size, min(self.held, 2**20)))
         self.held += len(piece)

@@ -8,7 +8,7 @@ from .ontology import Ontology
 MAX_TERMS = 500_000  # of one concept
 MAX_TERM_LENGTH = 100_000
 MAX_OBO_LINE_LENGTH = 1_000_000
-MAX_INHERITED_CATEGORIES = 20_000_000  # over all concepts
+MAX_INHERITED_CATEGORIES = 10_000_000  # over all concepts
 
 
 def require_indexable(ontology: Ontology, file: Path) -> None:

@@ -3,14 +3,12 @@
 import logging
 import re
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
 from ..formats.archives import is_archive, unpacked
-from ..formats.tables import SAMPLE_WIDTH
-from ..formats.text import read_lines
+from ..formats.text import lines_with_ends, opening_lines
 from ..formats.xml import root_tag
 from .spreadsheet import lists_concepts, open_sheet
 from .umls import FIELD_COUNTS
@@ -130,7 +128,7 @@ def _recognise(path: Path, *, named: bool) -> Part | None:
     """A file that the user `named` is never passed over: failing all else, the table reader says what it lacks."""
     if part := umls_part_by_name(path):
         return part
-    lines = list(islice((line.strip()[:SAMPLE_WIDTH] for _, line in read_lines(path) if line.strip()), 100))
+    lines = [line.strip() for _, line in opening_lines(lines_with_ends(path), 100)]
     if not lines:
         raise InputError.at(path, 1, "the file is empty. Download or copy it again.")
     if re.match(r"<[?!]|<\w+[\s/>]", lines[0]):

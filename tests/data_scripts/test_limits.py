@@ -147,13 +147,13 @@ XML = [(entities, BIOC), (corpus, JATS), (read_ontologies, MESH)]
     ids=["deep", "text", "children", "attribute"],
 )
 def test_endless_or_deep_xml_is_refused(read, start, rest, message, saved, monkeypatch):
-    monkeypatch.setattr(xml, "MAX_RECORD_LENGTH", 30_000)
+    monkeypatch.setattr(xml, "MAX_ELEMENT_BYTES", 30_000)
     with pytest.raises(InputError, match=rf"a\.xml, line 2: .*{message}"):
         read(saved("a.xml", start.format(rest)))
 
 
 def test_the_limit_on_an_element_is_not_one_on_its_file(saved, monkeypatch):
-    monkeypatch.setattr(xml, "MAX_RECORD_LENGTH", 30_000)
+    monkeypatch.setattr(xml, "MAX_ELEMENT_BYTES", 30_000)
     file = saved("a.xml", "<article><body>" + "<p>Blue toe fever.</p>" * 5000 + "</body></article>")
     assert len(list(xml.iter_elements(file, "p"))) == len(list(Corpus(file))) == 5000
 
@@ -193,6 +193,12 @@ def test_an_endless_row_is_refused(read, saved, monkeypatch):
         read(saved("a.csv", ROWS[:44] + b'2,"' + b"\n" * 200 + b'",a,b\n'))
     with pytest.raises(InputError, match=r"line 3: has 30,001 columns"):
         read(saved("a.csv", ROWS[:44] + b"," * 30_000 + b"\n"))
+
+
+def test_judging_a_file_reads_neither_endless_blanks_nor_all_of_a_line():
+    lines = iter(["\n", "x" * 600_000, *["\n"] * 20_000, "unread"])
+    assert text.opening_lines(lines, 5) == [(2, "x" * text.SAMPLE_WIDTH)]
+    assert "unread" in lines
 
 
 def test_rows_that_would_be_filled_up_without_end_are_refused(saved, monkeypatch):
