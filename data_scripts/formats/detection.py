@@ -1,13 +1,13 @@
 """Which format a file is in, judged by its first lines."""
 
 import re
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 
 from ..errors import InputError
+from .limits import MAX_COLUMNS
 from .pubtator import PASSAGE
-from .text import encoding_of, open_binary, read_lines
+from .text import encoding_of, lines_with_ends, open_binary, opening_lines
 
 _JSON = re.compile(r"""\{\s*("|'|\}|$)|\[\s*(\{|\]?$)""")
 _XML = re.compile(r"<(\?xml|!DOCTYPE|!--|collection\b|document\b|article\b|pmc-articleset|PubmedArticle)")
@@ -26,7 +26,7 @@ def format_of(path: Path) -> str:
     with open_binary(path) as stream:
         if stream.read(4) == b"PAR1" and path.suffix not in (".csv", ".tsv", ".txt", ".conll"):
             return "parquet"
-    lines = list(islice((line.strip() for _, line in read_lines(path) if line.strip()), 5))
+    lines = [line.strip() for _, line in opening_lines(lines_with_ends(path), 5)]
     if not lines:
         raise InputError.at(path, None, "the file is empty.")
     if _JSON.match(lines[0]) or ".jsonl" in path.suffixes:
@@ -57,7 +57,7 @@ def unlabelled_format_of(path: str | PathLike[str]) -> str:
 
 def is_header(line: str) -> bool:
     """Whether a line is several column names, one of them `text`, as when a spreadsheet is saved as `.txt`."""
-    cells = [cell.strip('"').lower() for cell in re.split(r"[\t,;]", line.strip())]
+    cells = [cell.strip('"').lower() for cell in re.split(r"[\t,;]", line.strip(), maxsplit=MAX_COLUMNS)]
     return len(cells) > 1 and "text" in cells and all(map(_HEADER_CELL.fullmatch, cells))
 
 
