@@ -13,9 +13,9 @@ from collections import Counter
 
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.modeling.abbreviations import find_definitions, find_uses, link_abbreviations
-from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon
-from graftbert.modeling.matching import link
+from graftbert.modeling.linking_abbreviations import find_definitions, find_uses, link_abbreviations
+from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
+from graftbert.modeling.linking_matching import link
 
 HOSTILE = {
     "abstracts": None,

@@ -29,7 +29,7 @@ abstracts = load_task("bc5cdr", options.data)["train"][:8]["text"]
 spans = pieces(abstracts, max_length=128, truncation=True, return_offsets_mapping=True)["offset_mapping"]
 texts = [text[: own[-2][1]] for text, own in zip(abstracts, spans, strict=True)]
 by_piece = pieces(texts, padding=True, return_tensors="pt")
-by_word = EnhancedCharacterBertTokenizer._from_words([])(texts, padding=True, return_tensors="pt")
+by_word = EnhancedCharacterBertTokenizer.from_words([])(texts, padding=True, return_tensors="pt")
 
 ours = EnhancedCharacterBertModel(EnhancedCharacterBertConfig()).eval()
 plain = copy.deepcopy(ours)

@@ -13,9 +13,9 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.modeling.abbreviations import find_uses
-from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon
-from graftbert.modeling.linker import Linker
+from graftbert.modeling.linking import Linker
+from graftbert.modeling.linking_abbreviations import find_uses
+from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
 
 
 def overlapping(span, others):

@@ -16,8 +16,8 @@ from settings import MINILM, NO_ADDITIONS
 from graftbert.data_scripts import load_task
 from graftbert.modeling import EnhancedBertForTokenClassification, EnhancedBertTokenizer
 from graftbert.training import finetune, graft
-from graftbert.training.prediction import predict_all
 from graftbert.training.tasks import Entities
+from graftbert.training.tasks.prediction import predict_all
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model_name_or_path", default=MINILM)

@@ -8,7 +8,7 @@ import re
 import textwrap
 
 from graftbert.data_scripts import load_task
-from graftbert.training.checkpoints import load_finetuned
+from graftbert.training.grafting.checkpoints import load_finetuned
 
 WIDTHS = (60, 72, 80)
 ITEMS_A_LIST = 6
@@ -64,8 +64,8 @@ def main():
     def candidates(texts):
         return {
             (row, pair)
-            for row, document in enumerate(tokenizer._documents(texts))
-            for pair in tokenizer._pairs(document, {"entities": records[row]["entities"]})
+            for row, document in enumerate(tokenizer.documents(texts))
+            for pair in tokenizer.pairs(document, {"entities": records[row]["entities"]})
         }
 
     texts = [record["text"] for record in records]

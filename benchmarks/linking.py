@@ -25,8 +25,8 @@ from safetensors.numpy import load_file
 
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.modeling.lexicon import LEXICON_FILE, Lexicon, word_key
-from graftbert.modeling.matching import link, link_all
+from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon, word_key
+from graftbert.modeling.linking_matching import link, link_all
 
 ROUNDS = 7
 SEPARATORS = string.punctuation + string.whitespace

@@ -5,9 +5,9 @@ from argparse import ArgumentTypeError
 from collections.abc import Sequence
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.training.command_line import switch
+from graftbert.training.core.command_line import switch
+from graftbert.training.core.dataclass_parser import DataclassParser
 from graftbert.training.finetuning.run import OPTION_GROUPS
-from graftbert.training.loop.command import DataclassParser
 from graftbert.training.studies.run import compare
 from graftbert.training.studies.study_file import DEFAULT_SEEDS
 

@@ -9,7 +9,7 @@ from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.output import require_unused
 from graftbert.data_scripts.summary import count_table, describe
 from graftbert.model_cards.card import dataset_description
-from graftbert.training.command_line import Parser
+from graftbert.training.core.command_line import Parser
 
 from .shared_options import add_data_options
 

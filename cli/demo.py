@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graftbert import training
 from graftbert.data_scripts.output import require_unused
-from graftbert.training.command_line import Parser
+from graftbert.training.core.command_line import Parser
 
 from .demo_corpus import ONTOLOGY, write_corpus
 
@@ -34,10 +34,9 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _run(bert: str, folder: Path) -> None:
-    from graftbert.training.checkpoints import load_finetuned
-    from graftbert.training.graft_plan import plan_graft
-    from graftbert.training.options import GraftOptions
-    from graftbert.training.tasks import Entities
+    from graftbert.training.grafting.checkpoints import load_finetuned
+    from graftbert.training.grafting.options import GraftOptions
+    from graftbert.training.grafting.plan import plan_graft
 
     plan_graft(GraftOptions(model_name_or_path=bert, architecture="bert"))  # a wrong model is reported before any work
     logger.info("\n[1/4] Building a knowledge base from a small ontology")
@@ -49,11 +48,12 @@ def _run(bert: str, folder: Path) -> None:
     scores = {}
     for name, start in (("bert", bert), ("enhanced-bert", grafted)):
         logger.info("\n[3/4] Fine-tuning %s", name)
-        results = training.finetune(start, task="ner", **files, num_train_epochs=3, output_dir=folder / name)
+        results = training.finetune(start, task="ner", **files, num_train_epochs=3, output_dir=folder / name)  # type: ignore[arg-type]
         scores[name] = results["test_f1"]
 
     logger.info("\n[4/4] Reloading enhanced-bert, and predicting\n")
-    (prediction,) = Entities(*load_finetuned(folder / "enhanced-bert")).predict([{"text": SENTENCE}], batch_size=1)
+    model, tokenizer = load_finetuned(folder / "enhanced-bert")
+    (prediction,) = model.predict(tokenizer, [{"text": SENTENCE}])
     print(SENTENCE)
     for entity in prediction["entities"]:
         concept = entity.get("concept", {}).get("id", "")

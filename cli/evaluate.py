@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from graftbert import training
-from graftbert.training.command_line import Parser
+from graftbert.training.core.command_line import Parser
 
 from .shared_options import add_data_options, add_model_options
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from graftbert.training.grafting import OPTION_GROUPS, graft
-from graftbert.training.loop.command import DataclassParser
+from graftbert.training.core.dataclass_parser import DataclassParser
+from graftbert.training.grafting.run import OPTION_GROUPS, graft
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -13,5 +13,4 @@ def main(arguments: Sequence[str]) -> None:
         description="Graft a knowledge base or a vocabulary graph onto a model, or make a CharacterBERT of a BERT.",
         usage="%(prog)s [SETTINGS.yaml] --model_name_or_path M --architecture A --output_dir OUT [options]",
     )
-    parser.add_argument("--output_dir", required=True)
     print(graft(**vars(parser.parse(arguments, settings_file=True))))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from graftbert.training.command_line import Parser
+from graftbert.training.core.command_line import Parser
 
 from .shared_options import positive
 
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str]) -> None:
     if not options.word and options.text is None:
         parser.error("give --word WORD..., --text TEXT, or both")
 
-    from graftbert.training.inspection import Inspection
+    from graftbert.training.inspection.model import Inspection
 
     inspection = Inspection(options.model)
     results = [(inspection.neighbours(word, options.top), _word_lines) for word in options.word]

@@ -13,7 +13,7 @@ from typing import Any
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.formats.text import UNDECODED_BYTE, read_text
 from graftbert.data_scripts.options import DataOptions
-from graftbert.training.command_line import Parser, switch
+from graftbert.training.core.command_line import Parser, switch
 from graftbert.training.knowledge.options import METHOD_DEFAULTS, BuildOptions
 
 from .shared_options import add_data_options
@@ -123,7 +123,7 @@ def attach(parser: Parser, arguments: Sequence[str]) -> None:
     parser.add_argument("--output_dir", required=True, metavar="OUT", help="a new or empty folder")
     options = vars(parser.parse(arguments))
 
-    from graftbert.training.publishing.withholding import attach_knowledge
+    from graftbert.training.grafting.withholding import attach_knowledge
 
     print(attach_knowledge(**options))
 

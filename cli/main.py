@@ -5,7 +5,7 @@ from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
-from graftbert.training.command_line import Parser, run
+from graftbert.training.core.command_line import Parser, run
 
 COMMANDS = {
     "demo": "run the whole job on a small synthetic ontology and corpus",

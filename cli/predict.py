@@ -7,7 +7,7 @@ from dataclasses import fields
 from graftbert.data_scripts.prediction.inputs import STANDARD_INPUT, check_input, read_records
 from graftbert.data_scripts.prediction.options import InputOptions
 from graftbert.data_scripts.prediction.outputs import WRITERS, opened_output, output_format, write_results
-from graftbert.training.command_line import Parser
+from graftbert.training.core.command_line import Parser
 
 from .shared_options import add_model_options
 
@@ -40,17 +40,19 @@ def main(arguments: Sequence[str]) -> None:
     with opened_output(options.output, input_path=options.path) as stream:
         from tqdm.auto import tqdm
 
-        from graftbert.training.checkpoints import load_finetuned
-        from graftbert.training.limits import within_limits
-        from graftbert.training.prediction import output_record, predict_stream
-        from graftbert.training.results import log_notes
+        from graftbert.pipelines.pipeline_base import RECORDS_AT_ONCE, answer
+        from graftbert.training.grafting.checkpoints import load_finetuned
         from graftbert.training.tasks import TASK_KINDS
+        from graftbert.training.tasks.limits import within_limits
+        from graftbert.training.tasks.prediction import output_record, predicted
+        from graftbert.training.tasks.results import log_notes
 
         model, tokenizer = load_finetuned(options.model, device=options.device, dtype=options.dtype)
         kind = model.config.task_kind
         task = TASK_KINDS[kind](model, tokenizer)
-        records = within_limits(read_records(options.path, kind, reading), where, tokenizer)
-        predicted = predict_stream(task, records, options.batch_size, one_by_one=is_piped and sys.stdin.isatty())
-        with tqdm(predicted, "Predicting", unit="record", delay=5, disable=stream.isatty()) as progress:
-            write_results(((record, output_record(record, found)) for record, found in progress), stream, form, kind)
+        records = within_limits(read_records(options.path, kind, reading), where, tokenizer)  # type: ignore[arg-type]
+        pairs = predicted(task, records, options.batch_size, 1 if is_piped and sys.stdin.isatty() else RECORDS_AT_ONCE)
+        with tqdm(pairs, "Predicting", unit="record", delay=5, disable=stream.isatty()) as progress:
+            results = ((record, output_record(record, answer(record, found))) for record, found in progress)
+            write_results(results, stream, form, kind)
     log_notes(task, where)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from graftbert.training.command_line import Parser
+from graftbert.training.core.command_line import Parser
 
 
 def main(arguments: Sequence[str]) -> None:

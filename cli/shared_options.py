@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import fields
 
 from graftbert.data_scripts.options import DataOptions
-from graftbert.training.command_line import Parser
+from graftbert.training.core.command_line import Parser
 
 
 def add_data_options(parser: Parser, *, without: Collection[str] = ()) -> None:

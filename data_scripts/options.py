@@ -11,7 +11,7 @@ def _option(purpose: str) -> Any:
     return field(default=None, metadata={"help": purpose})
 
 
-@dataclass
+@dataclass(frozen=True)
 class DataOptions:
     """From Python, each `*_file` may also be a `datasets.Dataset`. Columns that are not named are guessed."""
 

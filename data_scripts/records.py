@@ -11,6 +11,7 @@ labelled `NO_RELATION`. Without it, only the positives are listed.
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +60,7 @@ def entity(start: int, end: int, label: str) -> Record:
     return {"start": start, "end": end, "label": label, "concepts": []}
 
 
-def labels_of(record: Record) -> list[str]:
+def labels_of(record: Mapping[str, Any]) -> list[str]:
     """Every label that a model would have to predict for this record."""
     if "entities" in record:
         return [item["label"] for item in record["relations" if "relations" in record else "entities"]]

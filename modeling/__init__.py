@@ -4,8 +4,6 @@ Its files ship inside every checkpoint. So the folder is flat, siblings are impo
 nothing is needed beyond torch, transformers and what those install.
 """
 
-from typing import Any
-
 import transformers
 
 from .configuration_enhanced_bert import EnhancedBertConfig
@@ -13,6 +11,10 @@ from .configuration_enhanced_character_bert import EnhancedCharacterBertConfig
 from .configuration_static_embedding import StaticEmbeddingConfig
 from .configuration_vgcn_bert import VGCNBertConfig
 from .configuration_vocabulary_gcn import VocabularyGCNConfig
+from .linking import Linker
+from .linking_lexicon import Lexicon
+from .linking_matching import Mention
+from .modeling_base import GraftedPreTrainedModel
 from .modeling_enhanced_bert import (
     EnhancedBertForMaskedLM,
     EnhancedBertForPreTraining,
@@ -44,12 +46,15 @@ from .modeling_vocabulary_gcn import (
     VocabularyGCNForTokenClassification,
     VocabularyGCNModel,
 )
+from .text_document import Document, Window
+from .text_records import Entity, FoundEntity, Prediction, Record, Relation
 from .tokenization_enhanced_bert import EnhancedBertTokenizer
 from .tokenization_enhanced_character_bert import EnhancedCharacterBertTokenizer
 from .tokenization_static_embedding import StaticEmbeddingTokenizer
 from .tokenization_vgcn_bert import VGCNBertTokenizer
 
 __all__ = [
+    "Document",
     "EnhancedBertConfig",
     "EnhancedBertForMaskedLM",
     "EnhancedBertForPreTraining",
@@ -64,6 +69,14 @@ __all__ = [
     "EnhancedCharacterBertForTokenClassification",
     "EnhancedCharacterBertModel",
     "EnhancedCharacterBertTokenizer",
+    "Entity",
+    "FoundEntity",
+    "Lexicon",
+    "Linker",
+    "Mention",
+    "Prediction",
+    "Record",
+    "Relation",
     "StaticEmbeddingConfig",
     "StaticEmbeddingForSequenceClassification",
     "StaticEmbeddingForTokenClassification",
@@ -80,54 +93,22 @@ __all__ = [
     "VocabularyGCNForSequenceClassification",
     "VocabularyGCNForTokenClassification",
     "VocabularyGCNModel",
+    "Window",
 ]
 
 
-def _register(config: Any, tokenizer: Any, *models: Any) -> None:
-    transformers.AutoConfig.register(config.model_type, config)
-    transformers.AutoTokenizer.register(config, tokenizer)
-    for model in models:
-        getattr(transformers, model._auto_class).register(config, model)
+_TOKENIZERS = {
+    EnhancedBertConfig: EnhancedBertTokenizer,
+    EnhancedCharacterBertConfig: EnhancedCharacterBertTokenizer,
+    StaticEmbeddingConfig: StaticEmbeddingTokenizer,
+    VGCNBertConfig: VGCNBertTokenizer,
+    VocabularyGCNConfig: VGCNBertTokenizer,
+}
 
+for _config, _tokenizer in _TOKENIZERS.items():
+    transformers.AutoConfig.register(_config.model_type, _config)
+    transformers.AutoTokenizer.register(_config, _tokenizer)
 
-_register(
-    EnhancedBertConfig,
-    EnhancedBertTokenizer,
-    EnhancedBertModel,
-    EnhancedBertForPreTraining,
-    EnhancedBertForMaskedLM,
-    EnhancedBertForTokenClassification,
-    EnhancedBertForSequenceClassification,
-)
-_register(
-    EnhancedCharacterBertConfig,
-    EnhancedCharacterBertTokenizer,
-    EnhancedCharacterBertModel,
-    EnhancedCharacterBertForPreTraining,
-    EnhancedCharacterBertForMaskedLM,
-    EnhancedCharacterBertForTokenClassification,
-    EnhancedCharacterBertForSequenceClassification,
-)
-_register(
-    StaticEmbeddingConfig,
-    StaticEmbeddingTokenizer,
-    StaticEmbeddingModel,
-    StaticEmbeddingForTokenClassification,
-    StaticEmbeddingForSequenceClassification,
-)
-_register(
-    VGCNBertConfig,
-    VGCNBertTokenizer,
-    VGCNBertModel,
-    VGCNBertForPreTraining,
-    VGCNBertForMaskedLM,
-    VGCNBertForTokenClassification,
-    VGCNBertForSequenceClassification,
-)
-_register(
-    VocabularyGCNConfig,
-    VGCNBertTokenizer,
-    VocabularyGCNModel,
-    VocabularyGCNForTokenClassification,
-    VocabularyGCNForSequenceClassification,
-)
+for _model in map(globals().get, __all__):
+    if isinstance(_model, type) and issubclass(_model, GraftedPreTrainedModel):
+        getattr(transformers, _model._auto_class).register(_model.config_class, _model)  # noqa: SLF001

@@ -3,15 +3,20 @@
 from dataclasses import field
 from typing import Any, ClassVar
 
-from .versions import OLDEST_TRANSFORMERS  # noqa: F401  # isort: skip
+from .configuration_versions import OLDEST_TRANSFORMERS  # noqa: F401  # isort: skip
 from transformers import PreTrainedConfig
 
 FORMAT_VERSION = 1
+CONCEPT_DROPOUT, UNLINKED_BONUS = 0.25, 0.75
+SEQUENCE_KINDS = ("classification", "relation", "similarity", "nli")
+Json = dict[str, Any]
 TASK_HEADS = ("ForTokenClassification", "ForSequenceClassification")
 
 
 class GraftedConfig(PreTrainedConfig):
     """What is grafted onto a model. `graftbert graft` fills it in.
+
+    A new entity head sets `concept_dropout`, `unlinked_bonus` and `consistent_entities`, if they are None.
 
     Args:
         injection: Where concept vectors enter: `"layers"` (after the embeddings and each layer), `"output"` (beside
@@ -40,21 +45,21 @@ class GraftedConfig(PreTrainedConfig):
     _heads: ClassVar[tuple[str, ...]] = ("ForPreTraining", "ForMaskedLM", *TASK_HEADS)
 
     injection: str = "none"
-    concept_dropout: float = 0.0
-    unlinked_bonus: float = 0.0
+    concept_dropout: float | None = None
+    unlinked_bonus: float | None = None
     num_concepts: int = 0
     concept_blocks: list[dict[str, int]] = field(default_factory=list)
     knowledge_fingerprint: str | None = None
-    knowledge: dict[str, Any] | None = None
+    knowledge: Json | None = None
     num_continuation_pieces: int = 0
     non_word_ids: list[int] = field(default_factory=list)
     base_model: str | None = None
     task_kind: str | None = None
     use_crf: bool = True
-    consistent_entities: bool = False
-    training_data: list[dict[str, Any]] = field(default_factory=list)
-    word_sources: list[dict[str, Any]] | None = None
-    knowledge_withheld: dict[str, Any] | None = None
+    consistent_entities: bool | None = None
+    training_data: list[Json] = field(default_factory=list)
+    word_sources: list[Json] | None = None
+    knowledge_withheld: Json | None = None
     format_version: int | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -68,7 +73,22 @@ class GraftedConfig(PreTrainedConfig):
         if self.injection not in self._injections:
             raise ValueError(f"injection must be one of {', '.join(self._injections)}, not {self.injection!r}.")
         # Saving records only the class being saved. With the whole map, every Auto class opens every checkpoint.
-        self.auto_map = {f"AutoModel{head}": self._family + (head or "Model") for head in ("", *self._heads)}
+        own = {f"AutoModel{head}": self._family + (head or "Model") for head in ("", *self._heads)}
+        self.auto_map: dict[str, str] = getattr(self, "auto_map", {}) | own
+
+    def settle_tagger(self) -> None:
+        """Here, so that an entity model is the same whichever loop trains it."""
+        self.task_kind, is_enhanced = "ner", self.injection == "layers"
+        defaults = {"concept_dropout": CONCEPT_DROPOUT * is_enhanced, "unlinked_bonus": UNLINKED_BONUS * is_enhanced}
+        for name, value in (defaults | {"consistent_entities": True}).items():
+            if getattr(self, name) is None:
+                setattr(self, name, value)
+
+    def settle_classifier(self) -> None:
+        """A regression may be of one text or of two, so only the user can name its `task_kind`."""
+        self.concept_dropout, self.unlinked_bonus = self.concept_dropout or 0.0, self.unlinked_bonus or 0.0
+        if self.task_kind not in SEQUENCE_KINDS:
+            self.task_kind = "classification" if self.num_labels > 1 else None
 
     @property
     def knowledge_size(self) -> int:

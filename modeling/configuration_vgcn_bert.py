@@ -3,6 +3,7 @@
 from dataclasses import field
 from typing import Any
 
+from .configuration import Json
 from .configuration_enhanced_bert import EnhancedBertConfig
 
 FUSIONS = ("embedding", "add", "concat", "tokens")
@@ -32,7 +33,7 @@ class VGCNBertConfig(EnhancedBertConfig):
     self_weight: float = 1.0
     train_self_weight: bool = False
     num_graph_tokens: int = 16
-    vocabulary_graph: dict[str, Any] = field(default_factory=lambda: {"words": 0, "word_pieces": 0, "edges": 0})
+    vocabulary_graph: Json = field(default_factory=lambda: {"words": 0, "word_pieces": 0, "edges": 0})
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from .vocabulary_graph import Hop
+from .graph_vocabulary import Hop
 
 SPARSE_DEVICES = ("cpu", "cuda")  # Apple's MPS, for one, cannot multiply compressed rows
 

@@ -1,7 +1,5 @@
 """From a vocabulary graph to a vector for each token (Bouhandi et al. 2022, section 3)."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -9,7 +7,7 @@ from transformers import initialization
 
 from .configuration_vgcn_bert import VGCNBertConfig
 from .graph_layers import GraphAttention, GraphConvolution
-from .vocabulary_graph import VocabularyGraph
+from .graph_vocabulary import VocabularyGraph
 
 _SAMPLES = 64  # of each weight's entries, to notice that it has changed
 
@@ -37,7 +35,7 @@ class GraphNetwork(nn.Module):
         self.projection = nn.Parameter(torch.zeros(output_size, config.hidden_size)) if projected else None
         self.first_self_weight = config.self_weight
         self.log_self_weight_gain = nn.Parameter(torch.zeros(1)) if config.train_self_weight else None
-        self._cache: tuple[Any, Tensor, Tensor] | None = None
+        self._cache: tuple[object, Tensor, Tensor] | None = None
 
     def forward(self, graph: VocabularyGraph, embeddings: Tensor, input_ids: Tensor, word_starts: Tensor) -> Tensor:
         """`input_ids` and `word_starts` are [batch, tokens], and g is [batch, tokens, size]."""
@@ -72,7 +70,7 @@ class GraphNetwork(nn.Module):
     def _all_node_vectors(self, graph: VocabularyGraph, embeddings: Tensor) -> Tensor:
         """Z, kept until a weight changes. A version counter misses edits through `.data`, so values are sampled too."""
         inputs = [embeddings, graph.weights, *self.parameters()]
-        versions = [(t.data_ptr(), t.device, t.dtype, 0 if t.is_inference() else t._version) for t in inputs]
+        versions = [(t.data_ptr(), t.device, t.dtype, 0 if t.is_inference() else t._version) for t in inputs]  # noqa: SLF001
         sample = torch.cat([t.flatten()[:: t.numel() // _SAMPLES + 1].float() for t in inputs])
         if self._cache is None or self._cache[0] != versions or not self._cache[1].equal(sample):
             with torch.autocast(embeddings.device.type, enabled=False):

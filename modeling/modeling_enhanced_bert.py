@@ -5,10 +5,10 @@ Domain Using Knowledge Graphs: Let's Keep It Simple".
 """
 
 from .configuration_enhanced_bert import EnhancedBertConfig
-from .encoder import InjectedBert
-from .language_heads import GraftedForMaskedLM, GraftedForPreTraining
-from .sequence_head import GraftedForSequenceClassification
-from .token_head import GraftedForTokenClassification
+from .head_language import GraftedForMaskedLM, GraftedForPreTraining
+from .head_sequences import GraftedForSequenceClassification
+from .head_tokens import GraftedForTokenClassification
+from .modeling_injected import InjectedBert
 
 
 class EnhancedBertModel(InjectedBert):

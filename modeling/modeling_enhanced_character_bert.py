@@ -9,13 +9,13 @@ from typing import ClassVar
 from torch import Tensor
 from transformers.models.bert.modeling_bert import BertEmbeddings
 
-from .base import required
-from .character_cnn import CharacterCNN
 from .configuration_enhanced_character_bert import EnhancedCharacterBertConfig
-from .encoder import InjectedBert
-from .language_heads import GraftedForMaskedLM, GraftedForPreTraining
-from .sequence_head import GraftedForSequenceClassification
-from .token_head import GraftedForTokenClassification
+from .head_language import GraftedForMaskedLM, GraftedForPreTraining
+from .head_sequences import GraftedForSequenceClassification
+from .head_tokens import GraftedForTokenClassification
+from .layer_character_cnn import CharacterCNN
+from .modeling_base import required
+from .modeling_injected import InjectedBert
 
 
 class EnhancedCharacterBertModel(InjectedBert):

@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from transformers import initialization
 from transformers.utils import can_return_tuple
 
-from .base import EncoderOutput, GraftedEncoder, masked_mean, pair_features, required
-from .bilstm import BiLSTM
-from .concept_embeddings import VectorBlock
 from .configuration_static_embedding import StaticEmbeddingConfig
-from .ngrams import NgramVectors
-from .sequence_head import GraftedForSequenceClassification
-from .token_head import GraftedForTokenClassification
+from .head_sequences import GraftedForSequenceClassification
+from .head_tokens import GraftedForTokenClassification
+from .layer_bilstm import BiLSTM
+from .layer_concepts import VectorBlock
+from .layer_ngrams import NgramVectors
+from .modeling_base import EncoderOutput, GraftedEncoder, masked_mean, pair_features, required
 
 
 class StaticEmbeddingModel(GraftedEncoder):
@@ -65,7 +65,7 @@ class StaticEmbeddingModel(GraftedEncoder):
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens], and `character_ids` is [batch, tokens, 50]. Positions are not used."""
-        is_text = self._text_mask(input_ids, attention_mask)
+        is_text = self.text_mask(input_ids, attention_mask)
         states = self._word_vectors(input_ids, character_ids, is_text) if inputs_embeds is None else inputs_embeds
         if (knowledge := self._knowledge(concept_ids)) is not None:
             states = torch.cat([states, knowledge], dim=-1)

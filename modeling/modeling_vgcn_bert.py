@@ -11,15 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers.utils.output_capturing import capture_outputs
 
-from .base import EncoderOutput, masked_mean, required
 from .configuration_vgcn_bert import VGCNBertConfig
-from .encoder import InjectedBert
 from .graph_network import GraphNetwork, GraphTokens, initialise
-from .language_heads import GraftedForMaskedLM, GraftedForPreTraining
-from .sequence_head import GraftedForSequenceClassification
-from .sharding import whole
-from .token_head import GraftedForTokenClassification
-from .vocabulary_graph import VocabularyGraph
+from .graph_sharding import whole
+from .graph_vocabulary import VocabularyGraph
+from .head_language import GraftedForMaskedLM, GraftedForPreTraining
+from .head_sequences import GraftedForSequenceClassification
+from .head_tokens import GraftedForTokenClassification
+from .modeling_base import EncoderOutput, masked_mean, required
+from .modeling_injected import InjectedBert
 
 
 class _WithGraph:
@@ -64,8 +64,8 @@ class VGCNBertModel(_WithGraph, InjectedBert):
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]. The last two kinds of id belong to other families, and are not read."""
         input_ids = required(input_ids, "input_ids")
-        fusion, is_text = self.config.fusion, self._text_mask(input_ids, attention_mask)
-        starts = self._word_starts(input_ids, is_text) | ~is_text
+        fusion, is_text = self.config.fusion, self.text_mask(input_ids, attention_mask)
+        starts = self.word_starts(input_ids, is_text) | ~is_text
         # The lookup comes first: that is when FSDP gathers a table that the decoder shares.
         words = self._word_vectors(input_ids, None) if inputs_embeds is None else inputs_embeds
         vectors = self.gcn(self.graph, whole(self.embeddings.word_embeddings.weight, words), input_ids, starts)
@@ -84,8 +84,8 @@ class VGCNBertModel(_WithGraph, InjectedBert):
             states[-1] = states[-1] + vectors.where(is_text[..., None], masked_mean(vectors, is_text)[:, None])
         return self._output(states, vectors if fusion == "concat" else None)
 
-    def _side_by_side(self, states: Tensor, side: Tensor) -> Tensor:
-        return super()._side_by_side(states, side).relu()
+    def side_by_side(self, states: Tensor, side: Tensor) -> Tensor:
+        return super().side_by_side(states, side).relu()
 
 
 class VGCNBertForPreTraining(_WithGraph, GraftedForPreTraining):

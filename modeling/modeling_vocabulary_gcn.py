@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from transformers.utils import can_return_tuple
 
-from .base import EncoderOutput, GraftedEncoder, masked_mean, pair_features, required
 from .configuration_vocabulary_gcn import VocabularyGCNConfig
 from .graph_network import GraphNetwork, initialise
-from .sequence_head import GraftedForSequenceClassification
-from .token_head import GraftedForTokenClassification
-from .vocabulary_graph import VocabularyGraph
+from .graph_vocabulary import VocabularyGraph
+from .head_sequences import GraftedForSequenceClassification
+from .head_tokens import GraftedForTokenClassification
+from .modeling_base import EncoderOutput, GraftedEncoder, masked_mean, pair_features, required
 
 
 class VocabularyGCNModel(GraftedEncoder):
@@ -43,8 +43,8 @@ class VocabularyGCNModel(GraftedEncoder):
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]."""
-        is_text = self._text_mask(input_ids, attention_mask)
-        starts = self._word_starts(input_ids, is_text) | ~is_text
+        is_text = self.text_mask(input_ids, attention_mask)
+        starts = self.word_starts(input_ids, is_text) | ~is_text
         states = self.gcn(self.graph, self.piece_embeddings, input_ids, starts)
         if self.config.task_kind not in ("similarity", "nli"):
             return EncoderOutput(states, masked_mean(states, is_text))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .document_tokenizer import DocumentTokenizer
+from .tokenization_documents import DocumentTokenizer
 
 
 class EnhancedBertTokenizer(DocumentTokenizer):

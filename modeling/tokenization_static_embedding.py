@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .word_tokenizer import WordTokenizer
+from .tokenization_words import WordTokenizer
 
 
 class StaticEmbeddingTokenizer(WordTokenizer):

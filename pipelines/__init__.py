@@ -14,10 +14,5 @@ from .pipeline_relations import RelationPipeline
 
 __all__ = ["ClassificationPipeline", "EntityPipeline", "InferencePipeline", "RelationPipeline", "SimilarityPipeline"]
 
-BY_KIND = {
-    pipeline.kind: pipeline
-    for pipeline in (EntityPipeline, RelationPipeline, ClassificationPipeline, SimilarityPipeline, InferencePipeline)
-}
-
-for _pipeline in BY_KIND.values():
+for _pipeline in (EntityPipeline, RelationPipeline, ClassificationPipeline, SimilarityPipeline, InferencePipeline):
     PIPELINE_REGISTRY.register_pipeline(_pipeline.name, _pipeline, getattr(transformers, _pipeline.auto_class))

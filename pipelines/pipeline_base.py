@@ -1,14 +1,57 @@
-"""What the pipelines share: many inputs are read together, so that windows of like length share a batch."""
+"""The front end of prediction, for the pipelines and for `graftbert predict`."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
-from transformers import Pipeline
+from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
-Record = dict[str, Any]
+Fields = Mapping[str, Any]  # of a record or a prediction, whose types are declared beside the model
+Given = TypeVar("Given", bound=Fields)
+# Enough text to sort into batches of like length, and little enough to keep memory flat.
 CHARACTERS_AT_ONCE = 200_000
 RECORDS_AT_ONCE = 2_000
+
+
+def predict_stream(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    records: Iterable[Given],
+    *,
+    batch_size: int,
+    notes: Counter[str] | None = None,
+    at_once: int = RECORDS_AT_ONCE,
+) -> Iterator[tuple[Given, Any]]:
+    """Each record with the model's prediction, in order. `notes` counts the input that is lost."""
+    for chunk in _chunks(records, at_once):
+        with torch.no_grad():
+            predictions = model.predict(tokenizer, chunk, batch_size=batch_size, notes=notes)
+        yield from zip(chunk, predictions, strict=True)
+
+
+def answer(record: Fields, prediction: Fields) -> Fields:
+    """The prediction as a user gets it. A classifier would give even an empty text a label."""
+    if (record["text"] + record.get("text_pair", "")).strip():
+        return prediction
+    return {name: type(value)() if isinstance(value, list | dict) else None for name, value in prediction.items()}
+
+
+def _chunks(records: Iterable[Given], most: int) -> Iterator[list[Given]]:
+    chunk, size = [], 0
+    try:
+        for record in records:
+            chunk.append(record)
+            size += len(record["text"])
+            if size >= CHARACTERS_AT_ONCE or len(chunk) >= most:
+                yield chunk
+                chunk, size = [], 0
+    except ValueError:
+        if chunk:  # all that came before a bad input still gets its answer
+            yield chunk
+        raise
+    if chunk:
+        yield chunk
 
 
 class GraftedPipeline(Pipeline):
@@ -28,54 +71,34 @@ class GraftedPipeline(Pipeline):
         if getattr(self.tokenizer, "knowledge_fingerprint", "") != self.model.config.knowledge_fingerprint:
             raise ValueError("The tokenizer is not this model's own. Copy the whole checkpoint again.")
 
-    def __call__(self, inputs: Any, *, batch_size: int | None = None) -> Any:
+    def __call__(self, inputs: object, *, batch_size: int | None = None) -> Any:
         """`batch_size` counts windows, not inputs."""
-        batch_size = batch_size or self._batch_size or 32
-        if self._is_single(inputs):
-            return next(self._stream([inputs], batch_size))
-        results = self._stream(inputs, batch_size)
-        return list(results) if isinstance(inputs, list | tuple) else results
+        is_single = self._is_single(inputs)
+        records = map(self.preprocess, [inputs] if is_single else inputs)  # type: ignore[call-overload]
+        results = map(self.postprocess, self._forward(records, batch_size or self._batch_size or 32))
+        return next(results) if is_single else list(results) if isinstance(inputs, list | tuple) else results
 
-    def _is_single(self, inputs: Any) -> bool:
-        return isinstance(inputs, str | bytes | Mapping) or not (
-            isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")
-        )
+    def _is_single(self, inputs: object) -> bool:
+        is_many = isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")
+        return isinstance(inputs, str | bytes | Mapping) or not is_many
 
-    def _stream(self, inputs: Iterable[Any], batch_size: int) -> Iterator[Any]:
-        records, size = [], 0
-        for item in inputs:
-            records.append(self.preprocess(item))
-            if (size := size + len(records[-1]["text"])) >= CHARACTERS_AT_ONCE or len(records) == RECORDS_AT_ONCE:
-                yield from map(self.postprocess, self._forward(records, batch_size))
-                records, size = [], 0
-        yield from map(self.postprocess, self._forward(records, batch_size))
-
-    def _sanitize_parameters(self, **options: Any) -> tuple[Record, Record, Record]:
+    def _sanitize_parameters(self, **options: object) -> tuple[Fields, Fields, Fields]:
         if options:
             raise ValueError(
                 f"{self.name} has no option {min(options)}. For a stock pipeline and its options, name its task."
             )
         return {}, {}, {}
 
-    def preprocess(self, item: Any) -> Record:
+    def preprocess(self, item: object) -> Fields:
         return {"text": self._text(item if isinstance(item, Mapping) else {"text": item}, "text")}
 
-    def _forward(self, records: list[Record], batch_size: int = 32) -> list[Record]:
-        with self.device_placement(), torch.no_grad():
-            predictions = self.model.predict(self.tokenizer, records, batch_size=batch_size)
-        for record, prediction in zip(records, predictions, strict=True):
-            if not (record["text"] + record.get("text_pair", "")).strip():  # a label for no text would mean nothing
-                prediction.update({name: _empty(value) for name, value in prediction.items()})
-        return predictions
+    def _forward(self, records: Iterable[Fields], batch_size: int = 32) -> Iterator[Fields]:
+        return (answer(*pair) for pair in predict_stream(self.model, self.tokenizer, records, batch_size=batch_size))
 
-    def postprocess(self, prediction: Record) -> Any:
+    def postprocess(self, prediction: Fields) -> object:
         return prediction
 
-    def _text(self, item: Any, name: str) -> str:
+    def _text(self, item: object, name: str) -> str:
         if not isinstance(item, Mapping) or not isinstance(item.get(name), str):
             raise ValueError(f"An input of {self.name} is {self.example}, not {item!r:.80}.")
         return item[name]
-
-
-def _empty(value: Any) -> Any:
-    return type(value)() if isinstance(value, list | dict) else None

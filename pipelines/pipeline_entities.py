@@ -1,6 +1,6 @@
 """Entities in documents of any length."""
 
-from .pipeline_base import GraftedPipeline, Record
+from .pipeline_base import Fields, GraftedPipeline
 
 
 class EntityPipeline(GraftedPipeline):
@@ -10,5 +10,5 @@ class EntityPipeline(GraftedPipeline):
     kind = "ner"
     auto_class = "AutoModelForTokenClassification"
 
-    def postprocess(self, prediction: Record) -> list[Record]:
+    def postprocess(self, prediction: Fields) -> list[Fields]:
         return prediction["entities"]

@@ -1,19 +1,16 @@
 """Similarity and inference on pairs of sentences."""
 
-from typing import Any
-
-from .pipeline_base import GraftedPipeline, Record
+from .pipeline_base import Fields, GraftedPipeline
 
 
 class _PairPipeline(GraftedPipeline):
     example = '{"text": …, "text_pair": …}, or a tuple of two strings'
 
-    def _is_single(self, inputs: Any) -> bool:
-        return (isinstance(inputs, tuple) and any(isinstance(text, str) for text in inputs)) or super()._is_single(
-            inputs
-        )
+    def _is_single(self, inputs: object) -> bool:
+        is_pair = isinstance(inputs, tuple) and any(isinstance(text, str) for text in inputs)
+        return is_pair or super()._is_single(inputs)
 
-    def preprocess(self, item: Any) -> Record:
+    def preprocess(self, item: object) -> Fields:
         if isinstance(item, tuple | list) and len(item) == 2:
             item = {"text": item[0], "text_pair": item[1]}
         return {name: self._text(item, name) for name in ("text", "text_pair")}

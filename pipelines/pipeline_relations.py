@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any
 
-from .pipeline_base import GraftedPipeline, Record
+from .pipeline_base import Fields, GraftedPipeline
 
 
 class RelationPipeline(GraftedPipeline):
@@ -17,17 +16,17 @@ class RelationPipeline(GraftedPipeline):
     kind = "relation"
     example = '{"text": …, "entities": [{"start": 0, "end": 7, "label": "DRUG"}, …]}'
 
-    def preprocess(self, item: Any) -> Record:
+    def preprocess(self, item: object) -> Fields:
         text = self._text(item, "text")
-        if not isinstance(item.get("entities"), list | tuple):
+        if not isinstance(item, Mapping) or not isinstance(item.get("entities"), list | tuple):
             raise ValueError(f'"entities" is missing, or is no list. An input of {self.name} is {self.example}.')
         return {"text": text, "entities": [_entity(entity, len(text)) for entity in item["entities"]]}
 
-    def postprocess(self, prediction: Record) -> list[Record]:
+    def postprocess(self, prediction: Fields) -> list[Fields]:
         return prediction["relations"]
 
 
-def _entity(given: Any, length: int) -> Record:
+def _entity(given: object, length: int) -> Fields:
     fields = given if isinstance(given, Mapping) else {}
     start, end, label = fields.get("start"), fields.get("end"), fields.get("label", fields.get("entity_group"))
     if isinstance(start, Integral) and isinstance(end, Integral) and 0 <= int(start) < int(end) <= length and label:

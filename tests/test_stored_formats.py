@@ -8,7 +8,7 @@ import pytest
 import transformers
 
 from graftbert.training import compare
-from graftbert.training.checkpoints import load_finetuned
+from graftbert.training.grafting.checkpoints import load_finetuned
 
 VERSIONS = sorted((Path(__file__).parent / "stored").iterdir())
 

@@ -1,12 +1,12 @@
 """Build a knowledge base, graft it onto a BERT, fine-tune and evaluate: the commands, as functions."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .evaluation import evaluate
+    from .finetuning.evaluation import evaluate
     from .finetuning.run import finetune
-    from .grafting import graft
+    from .grafting.run import graft
     from .knowledge.build import build_knowledge
     from .pretraining.run import pretrain
     from .publishing.upload import push
@@ -17,15 +17,15 @@ __all__ = ["build_knowledge", "compare", "evaluate", "finetune", "graft", "pretr
 _HOMES = {
     "build_knowledge": ".knowledge.build",
     "compare": ".studies.run",
-    "evaluate": ".evaluation",
+    "evaluate": ".finetuning.evaluation",
     "finetune": ".finetuning.run",
-    "graft": ".grafting",
+    "graft": ".grafting.run",
     "pretrain": ".pretraining.run",
     "push": ".publishing.upload",
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Imported on first use, so that `graftbert --help` does not wait for torch.
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

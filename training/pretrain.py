@@ -3,7 +3,8 @@
 if __name__ == "__main__":
     import sys
 
-    from graftbert.training.command_line import run
     from graftbert.training.pretraining.command import main
+
+    from .core.command_line import run
 
     sys.exit(run(main, sys.argv[1:]))

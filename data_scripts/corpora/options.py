@@ -7,7 +7,7 @@ from ..errors import InputError
 BOUNDARIES = ("auto", "blank-line", "line", "file")
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class CorpusOptions:
     document_boundary: str = field(
         default="auto",

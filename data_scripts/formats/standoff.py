@@ -57,7 +57,7 @@ class Document:
         self.append(separator if self.text else "")
         shift = len(self.text)
         for mention, (start, end) in zip(
-            mentions, Document(self.file, self.id, text, mentions)._place(notes), strict=True
+            mentions, Document(self.file, self.id, text, mentions).place(notes), strict=True
         ):
             self.mentions.append(replace(mention, spans=[(start + shift, end + shift)], quoted=None))
         self.append(text)
@@ -70,7 +70,7 @@ class Document:
 
     def record(self, kind: str, notes: Notes) -> Record:
         """Entities come out in the order of the text. Repeats are merged, unless they make up listed pairs."""
-        placed = zip(self.mentions, self._place(notes), strict=True)
+        placed = zip(self.mentions, self.place(notes), strict=True)
         entities: list[Record] = []
         index_of: dict[str, int] = {}
         previous = None
@@ -102,7 +102,7 @@ class Document:
             relations[head, tail, link.label] = {"head": head, "tail": tail, "label": link.label}
         return list(relations.values())
 
-    def _place(self, notes: Notes) -> list[Span]:
+    def place(self, notes: Notes) -> list[Span]:
         """Each mention's span in characters, under the way of counting that fits the quoted texts best."""
         fragments = [mention.spans for mention in self.mentions]
         if self._misfits(fragments):

@@ -16,7 +16,6 @@ from .pubtator import pubtator_documents
 
 Results = Iterable[tuple[Record, Record]]
 
-_GIVEN = ("id", "text", "text_pair")
 _NOT_WRITTEN = (".csv", ".tsv", ".parquet", ".xlsx", ".xml", ".pdf", ".gz", ".bz2", ".xz", ".zip")
 
 
@@ -78,17 +77,7 @@ def write_results(results: Results, stream: TextIO, form: str, kind: str) -> Non
     """Takes each input with its result. Lines are flushed one by one, for whoever waits at the other end of a pipe."""
     if form == "pubtator" and kind not in ("ner", "relation"):
         raise InputError(f"PubTator holds entities and relations, but this model is for {kind}. Write jsonl or html.")
-    for piece in WRITERS[form]((record, _emptied_if_blank(result)) for record, result in results):
+    for piece in WRITERS[form](results):
         stream.write(piece)
         if form != "html":
             stream.flush()
-
-
-def _emptied_if_blank(result: Record) -> Record:
-    """A classifier would give even an empty text a label."""
-    if result["text"].strip() or result.get("text_pair", "").strip():
-        return result
-    return {
-        name: value if name in _GIVEN else type(value)() if isinstance(value, list | dict) else None
-        for name, value in result.items()
-    }

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from graftbert.cli.demo_corpus import ONTOLOGY
-from graftbert.training.command_line import run
+from graftbert.training.core.command_line import run
 
 resource = pytest.importorskip("resource")
 STORED = Path(__file__).parents[1] / "stored" / "1"

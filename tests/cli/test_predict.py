@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from graftbert.modeling import EnhancedBertTokenizer
-from graftbert.modeling.entities import _add_concepts
-from graftbert.modeling.lexicon import Lexicon
+from graftbert.modeling.linking_lexicon import Lexicon
+from graftbert.modeling.prediction_entities import _add_concepts
 
 SENTENCE = "The patient developed heart failure after two doses of insulin."
 
@@ -106,5 +106,5 @@ def test_an_entitys_concept_is_its_own_and_not_that_of_a_longer_mention(tagger):
     assert tokenizer.link("drug-induced hypotension")[0].concept == 1
     text = "a rather long hypotension"
     entities = [{"word": text[start:], "start": start, "end": len(text)} for start in (14, 0)]
-    _add_concepts(tokenizer, tokenizer._documents([text]), [entities])
+    _add_concepts(tokenizer, tokenizer.documents([text]), [entities])
     assert [entity.get("concept") for entity in entities] == [{"id": "2", "name": "Low"}, None]

@@ -6,7 +6,7 @@ from invented_corpora import write_corpus
 
 from graftbert.data_scripts import load_task
 from graftbert.data_scripts.loading import DataOptions, load_data
-from graftbert.training.command_line import run
+from graftbert.training.core.command_line import run
 
 LONG = "The patient on bed {} was given oxaprine for her gout, and slept."
 

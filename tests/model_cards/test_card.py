@@ -9,7 +9,7 @@ from huggingface_hub import ModelCard
 
 from graftbert.model_cards.card import checkpoint_card
 from graftbert.training import finetune, graft, push
-from graftbert.training.architectures import ARCHITECTURES
+from graftbert.training.grafting.architectures import ARCHITECTURES
 
 ROOT = Path(__file__).parents[2]
 ENTITIES = [{"start": 0, "end": 7, "label": 'Drug "A"'}, {"start": 15, "end": 19, "label": "Illness"}]

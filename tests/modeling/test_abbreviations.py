@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftbert.modeling import EnhancedBertTokenizer
-from graftbert.modeling.abbreviations import find_definitions, link_abbreviations
-from graftbert.modeling.lexicon import Lexicon
-from graftbert.modeling.matching import link
+from graftbert.modeling.linking_abbreviations import find_definitions, link_abbreviations
+from graftbert.modeling.linking_lexicon import Lexicon
+from graftbert.modeling.linking_matching import link
 from graftbert.training import graft
 
 TERMS = {
@@ -86,8 +86,8 @@ def tokenizer(grafted):
 
 def test_a_definition_reaches_every_window_of_its_text_and_no_other_text(tokenizer):
     (heart_failure,) = tokenizer.link("heart failure")
-    defined, other = tokenizer._documents([DEFINED, "HF"])
-    windows = list(tokenizer._windows(defined))
+    defined, other = tokenizer.documents([DEFINED, "HF"])
+    windows = list(tokenizer.windows(defined))
     assert len(windows) > 3 and windows[-1].inputs["concept_ids"][-2] == heart_failure.concept
     assert not other.mentions
     assert [row[-2] for row in tokenizer([DEFINED, "HF"])["concept_ids"]] == [heart_failure.concept, 0]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftbert.modeling import EnhancedBertTokenizer
-from graftbert.modeling.consistency import made_consistent
+from graftbert.modeling.prediction_consistency import made_consistent
 
 
 def unmarked(marked):
@@ -50,7 +50,7 @@ def tokenizer(grafted):
 )
 def test_rules(tokenizer, before, after):
     text, entities = unmarked(before)
-    (document,) = tokenizer._documents([text])
+    (document,) = tokenizer.documents([text])
     assert made_consistent(document, entities) == unmarked(after or before)[1]
 
 
@@ -58,7 +58,7 @@ def test_rules(tokenizer, before, after):
 def test_entities_never_overlap_and_their_brackets_pair_up(tokenizer, stretches):
     marked = " ".join(f"{{C|{text.strip()}}}" if is_entity and text.strip() else text for text, is_entity in stretches)
     text, entities = unmarked(marked)
-    found = made_consistent(tokenizer._documents([text])[0], entities)
+    found = made_consistent(tokenizer.documents([text])[0], entities)
     assert all(first["end"] <= second["start"] for first, second in pairwise(found))
     for entity in found:
         depths = list(accumulate((letter == "(") - (letter == ")") for letter in entity["word"]))

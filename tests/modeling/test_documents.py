@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftbert.modeling import EnhancedBertTokenizer
-from graftbert.modeling.layout import read_layout
-from graftbert.modeling.relations import render
-from graftbert.modeling.sentences import split_sentences
+from graftbert.modeling.text_layout import read_layout
+from graftbert.modeling.text_relations import render
+from graftbert.modeling.text_sentences import split_sentences
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def test_windows_cover_every_word_and_inherit_the_documents_links(load, pack):
         word_ids = whole.word_ids()
         firsts = [word_ids.index(word) for word in sorted(set(word_ids) - {None})]
         seen = {}
-        for window in tokenizer._windows(tokenizer._documents([text])[0]):
+        for window in tokenizer.windows(tokenizer.documents([text])[0]):
             assert len(window.inputs["input_ids"]) <= 16
             for word, piece in zip(window.words, window.first_pieces, strict=True):
                 seen[word] = window.inputs["input_ids"][piece], window.inputs["concept_ids"][piece]
@@ -64,7 +64,7 @@ def test_windows_cover_every_word_and_inherit_the_documents_links(load, pack):
 
 
 def test_windows_hold_whole_sentences_and_overlap_within_a_long_one(load):
-    document = load()._documents(["A a a. A a. A a a a a a a a a a a."])[0]
+    document = load().documents(["A a a. A a. A a a a a a a a a a a."])[0]
     assert document.windows(8, pack=True) == [range(7), range(7, 15), range(13, 19)]
     assert document.windows(8, pack=False) == [range(4), range(4, 7), range(7, 15), range(13, 19)]
 
@@ -97,7 +97,7 @@ def entity(text, word, label):
 def test_arguments_are_marked_or_masked(load, first, second, style, expected, linked):
     text = "No croup. Gout follows insulin receptor loss in asthma. No fever."
     rendered, mentions = render(
-        load()._documents([text])[0], entity(text, first, "A"), entity(text, second, "B"), style, 99
+        load().documents([text])[0], entity(text, first, "A"), entity(text, second, "B"), style, 99
     )
     assert rendered == expected
     assert [rendered[start:end] for start, end, _ in mentions] == linked
@@ -106,7 +106,7 @@ def test_arguments_are_marked_or_masked(load, first, second, style, expected, li
 def test_distant_arguments_both_survive_a_short_window(load):
     tokenizer, text = load(max_seq_length=32), "a " * 50 + "heart " + "the " * 200 + "blood " + "a " * 50
     tokenizer.argument_types, entities = [["A", "B"]], [entity(text, "heart", "A"), entity(text, "blood", "B")]
-    ((_, inputs),) = tokenizer._candidates({"text": text, "entities": entities})
+    ((_, inputs),) = tokenizer.candidates({"text": text, "entities": entities})
     kept = " ".join(tokenizer.convert_ids_to_tokens(inputs["input_ids"]))
     assert len(inputs["input_ids"]) == 32 and "a < < heart > > the" in kept and "the [ [ blood ] ] a" in kept
 
@@ -116,14 +116,14 @@ def test_candidates_share_a_sentence_and_have_the_right_types(load):
     labels = {"Gout": "D", "croup": "D", "insulin": "C", "Heparin": "C", "asthma": "D"}
     entities = [entity(text, word, label) for word, label in labels.items()]
     record = {"text": text, "entities": entities}
-    assert list(dict(load(argument_types=[["C", "D"]])._candidates(record))) == [(2, 0), (2, 1), (3, 4)]
-    assert list(dict(load(argument_types=[["D", "D"]])._candidates(record))) == [(0, 1)]
+    assert list(dict(load(argument_types=[["C", "D"]]).candidates(record))) == [(2, 0), (2, 1), (3, 4)]
+    assert list(dict(load(argument_types=[["D", "D"]]).candidates(record))) == [(0, 1)]
 
 
 def test_a_long_text_encoded_in_parts_equals_the_text_encoded_whole(load, monkeypatch):
     tokenizer, text = load(), "Heart  failure\nin cafe\u0301 😀 gout。他有 renalitis. " * 9 + "   "
-    (whole,) = tokenizer._documents([text])
-    monkeypatch.setattr("graftbert.modeling.document_tokenizer.LONGEST_PART", 7)
-    short, parted = tokenizer._documents(["a", text])
+    (whole,) = tokenizer.documents([text])
+    monkeypatch.setattr("graftbert.modeling.tokenization_documents.LONGEST_PART", 7)
+    short, parted = tokenizer.documents(["a", text])
     assert short.ends == [1] and len(whole.starts) > 80
     np.testing.assert_equal(vars(parted), vars(whole))

@@ -12,11 +12,12 @@ import transformers
 from miniature import perturb
 
 from graftbert.training import graft
-from graftbert.training.architectures import GCN, NAMES, STATIC, named
-from graftbert.training.graft_plan import plan_graft
-from graftbert.training.grafting import assemble, instantiate
-from graftbert.training.options import GraftOptions
+from graftbert.training.grafting.architectures import NAMES, named
+from graftbert.training.grafting.options import GraftOptions
+from graftbert.training.grafting.plan import plan_graft
+from graftbert.training.grafting.run import assemble
 
+STATIC, GCN = named("static").family, named("gcn").family
 TEXTS = [
     "Gout follows low blood pressure.",
     "a patient",
@@ -60,12 +61,12 @@ def folder(request, grafts):
 
 def build(folder, kind):
     torch.manual_seed(0)
-    parts = assemble(plan_graft(GraftOptions(model_name_or_path=folder)))
-    parts.config.update({"task_kind": kind, **HEADS[kind][1]})
+    parts = assemble(plan_graft(options := GraftOptions(folder)), options)
+    parts.config.update({"task_kind": kind, "consistent_entities": False, "concept_dropout": 0.0, **HEADS[kind][1]})
     if parts.config.model_type == STATIC:
         parts.config.hidden_size = 16
-        parts = parts._replace(weights={name: w for name, w in parts.weights.items() if not name.startswith("lstm.")})
-    return instantiate(parts, HEADS[kind][0]).eval(), parts.tokenizer
+        parts.encoder.pop("lstm", None)
+    return parts.build(HEADS[kind][0]).eval(), parts.tokenizer
 
 
 def encode(tokenizer, kind, texts=TEXTS, **options):
@@ -176,5 +177,5 @@ def test_all_load_as_remote_code_without_the_package(grafts, tagger, tmp_path, c
 def test_the_windows_of_a_short_document_are_the_tokenizers_own_inputs(folder):
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     for text in [*TEXTS, "", "Zürich GOUT 😀 他有 cafe\u0301 a\u200bb " + "x" * 110]:
-        (window,) = tokenizer._windows(*tokenizer._documents([text]))
+        (window,) = tokenizer.windows(*tokenizer.documents([text]))
         assert {name: values.tolist() for name, values in window.inputs.items()} == dict(tokenizer(text))

@@ -5,10 +5,10 @@ import torch
 from miniature import perturb
 from transformers import AutoModel, AutoModelForTokenClassification, AutoTokenizer
 
-from graftbert.modeling.concept_embeddings import ConceptEmbeddings
-from graftbert.modeling.crf import CRF
-from graftbert.modeling.independent_tags import IndependentTags
-from graftbert.modeling.injection import KnowledgeInjection
+from graftbert.modeling.head_crf import CRF
+from graftbert.modeling.head_independent_tags import IndependentTags
+from graftbert.modeling.layer_concepts import ConceptEmbeddings
+from graftbert.modeling.layer_injection import KnowledgeInjection
 
 TAGS = ["O", "B-X", "I-X"]
 TEXTS = ["Gout, gout and low blood pressure", "the patient"]
@@ -68,7 +68,9 @@ def test_the_crf_survives_scores_far_apart():
 
 
 def test_the_linear_head_is_a_softmax_for_each_word(grafted):
-    model = AutoModelForTokenClassification.from_pretrained(grafted, id2label=dict(enumerate(TAGS)), use_crf=False)
+    model = AutoModelForTokenClassification.from_pretrained(
+        grafted, id2label=dict(enumerate(TAGS)), use_crf=False, unlinked_bonus=0.0
+    )
     inputs = AutoTokenizer.from_pretrained(grafted)(["the heart was low", "a"], padding=True, return_tensors="pt")
     labels = torch.tensor([[-100, 2, 1, 2, 0, -100], [-100, 1, -100, -100, -100, -100]])
     output = perturb(model)(**inputs, labels=labels)

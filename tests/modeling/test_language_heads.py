@@ -73,7 +73,7 @@ def test_the_stock_fill_mask_and_feature_extraction_pipelines_work(folder):
 
 
 def test_the_mask_token_is_no_mention(grafted):
-    from graftbert.modeling.lexicon import Lexicon
+    from graftbert.modeling.linking_lexicon import Lexicon
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(grafted)
     tokenizer.lexicon = Lexicon.build([("1", "Masks", ["mask"]), ("2", "HF", ["heart failure"])])

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftbert.modeling import EnhancedBertTokenizer
-from graftbert.modeling.layout import read_layout
-from graftbert.modeling.sentences import split_sentences
-from graftbert.training.checkpoints import load_finetuned
+from graftbert.modeling.text_layout import read_layout
+from graftbert.modeling.text_sentences import split_sentences
+from graftbert.training.grafting.checkpoints import load_finetuned
 
 ITEMS = ["gout", "heart failure", "asthma", "renal failure", "croup"]
 LONG_ITEMS = [
@@ -67,6 +67,13 @@ def test_each_item_is_a_unit_without_its_marker(style, items):
     assert units(f"Problems:\n{LISTS[style](items)}\n\n{textwrap.fill(PROSE[:69], 50)}")[1:-1] == items
 
 
+@pytest.mark.parametrize("gap", ["\t", " " * 4])
+def test_a_tables_rows_are_units_but_stray_spaces_make_no_table(gap):
+    rows = [f"{item:<62}{gap}was treated with rest and" for item in LONG_ITEMS]
+    assert units("\n".join(rows)) == rows
+    assert len(units(textwrap.fill(PROSE.partition(" Dr.")[0].replace(" to ", "    to "), 60))) == 1
+
+
 def test_an_item_can_itself_be_wrapped():
     items = [f"{LONG_ITEMS[0]} and heart failure", "gout", f"{LONG_ITEMS[1]} since last spring"]
     text = "\n".join(textwrap.fill(item, 76, initial_indent="- ", subsequent_indent="  ") for item in items)
@@ -78,7 +85,7 @@ def test_a_hard_wrap_changes_no_link_sentence_or_candidate(tokenizer, ending):
     def read(text):
         links = tokenizer.link(text)
         entities = [{"start": start, "end": end, "label": "A"} for start, end, _ in links]
-        pairs = [pair for pair, _ in tokenizer._candidates({"text": text, "entities": entities})]
+        pairs = [pair for pair, _ in tokenizer.candidates({"text": text, "entities": entities})]
         return [link.concept for link in links], [sentence.split() for sentence in sentences(text)], pairs
 
     expected = read(PROSE)
@@ -92,7 +99,7 @@ def test_no_link_or_candidate_joins_two_items(tokenizer):
     text = "Affected:\nheart\nfailure to thrive\ngout\nasthma"
     assert [text[start:end] for start, end, _ in tokenizer.link(text)] == ["gout", "asthma"]
     entities = [{"start": start, "end": end, "label": "A"} for start, end, _ in tokenizer.link(text)]
-    assert not list(tokenizer._candidates({"text": text, "entities": entities}))
+    assert not list(tokenizer.candidates({"text": text, "entities": entities}))
 
 
 @pytest.mark.parametrize("style", LISTS)
@@ -110,7 +117,7 @@ def test_a_hard_wrap_changes_no_entity(find):
 
 @pytest.mark.parametrize("text", ["asthma¹", "asthma¹²", "asthma²˒³", "asthma,⁴⁻⁶", "asthma®", "ASTHMA¹"])
 def test_a_footnotes_mark_is_no_part_of_a_word(tokenizer, text):
-    (document,) = tokenizer._documents([f"He has {text} now."])
+    (document,) = tokenizer.documents([f"He has {text} now."])
     assert [mention[:2] for mention in document.mentions] == [(7, 13)] and document.word(2).lower() == "asthma"
 
 

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 
 from graftbert.training import finetune, graft
-from graftbert.training.characters.distillation import Distillation
+from graftbert.training.grafting.characters.distillation import Distillation
 
 TEXT = "the patient was in renal failure with low blood pressure"
 

@@ -8,7 +8,7 @@ from transformers import AutoModel, Trainer
 
 from graftbert.data_scripts import InputError
 from graftbert.training import evaluate, finetune, graft
-from graftbert.training.checkpoints import load_finetuned
+from graftbert.training.grafting.checkpoints import load_finetuned
 
 
 def history(folder, key):

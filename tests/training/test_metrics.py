@@ -8,8 +8,8 @@ from seqeval.metrics import classification_report
 from seqeval.metrics.sequence_labeling import get_entities
 from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
-from graftbert.training.metrics import accuracy_scores, correlation_scores, f1_scores
 from graftbert.training.tasks import Entities, Relations
+from graftbert.training.tasks.metrics import accuracy_scores, correlation_scores, f1_scores
 
 SEEDS = range(5)
 

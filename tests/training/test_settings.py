@@ -5,8 +5,8 @@ import json
 import pytest
 
 from graftbert.data_scripts import InputError
+from graftbert.training.core.dataclass_parser import DataclassParser
 from graftbert.training.finetuning.run import OPTION_GROUPS
-from graftbert.training.loop.command import DataclassParser
 from graftbert.training.studies.study_file import read_study
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))

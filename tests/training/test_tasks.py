@@ -12,7 +12,7 @@ from transformers import Trainer
 
 from graftbert.data_scripts import InputError, load_task
 from graftbert.training import evaluate, finetune, graft
-from graftbert.training.checkpoints import classes, load_config
+from graftbert.training.grafting.checkpoints import classes, load_config
 from graftbert.training.tasks import Entities, Relations
 
 METRICS = {"biosses": "pearson", "clinical-sts": "pearson", "mednli": "accuracy"}
@@ -73,10 +73,12 @@ def tiny(tmp_path_factory):
 
 def test_gold_tags_decode_to_the_gold_spans_but_for_the_unreachable(tiny, shared_data, monkeypatch):
     task, test = oracle(Entities, "bc5cdr", tiny, shared_data)
-    labels = [torch.tensor(example["labels"]).clamp(min=0) for record in test for example in task.examples(record)]
+    labels = [torch.tensor(example.labels).clamp(min=0) for record in test for example in task.examples(record)]
     emissions = [10.0 * torch.nn.functional.one_hot(row, 5) for row in labels]
-    monkeypatch.setattr("graftbert.modeling.entities.run_in_batches", lambda *_: emissions)
-    scores = task.final_score(test, task.predict(test, 32))
+    rows = iter(emissions)
+    replay = lambda _, inputs, *rest: [next(rows) for _ in inputs]  # noqa: E731
+    monkeypatch.setattr("graftbert.modeling.prediction_entities.run_in_batches", replay)
+    scores = task.final_score(test, task.model.predict(task.tokenizer, test))
     assert sum(row["support"] for row in scores["per_class"].values()) == 9_809
     assert round((1 - scores["recall"]) * 9_809) == scores["unreachable"] < 10
 
@@ -87,10 +89,13 @@ def test_gold_classes_decode_to_the_gold_relations(name, gold, most_unreachable,
     label2id, logits = task.model.config.label2id, []
     for record in test:
         classes_of = task._classes(record)
-        pairs = task.tokenizer._pairs(*task.tokenizer._documents([record["text"]]), record)
+        pairs = task.tokenizer.pairs(*task.tokenizer.documents([record["text"]]), record)
         logits += [torch.eye(len(label2id))[label2id[classes_of.get(p, ["none"])[0]]] for p in dict.fromkeys(pairs)]
-    monkeypatch.setattr("graftbert.modeling.sequences._logits", lambda *_: logits)
-    scores = task.final_score(test, task.predict(test, 32))
+    rows = iter(logits)
+    monkeypatch.setattr(
+        "graftbert.modeling.prediction_sequences._logits", lambda _, some, size: [next(rows) for _ in some]
+    )
+    scores = task.final_score(test, task.model.predict(task.tokenizer, test))
     assert sum(row["support"] for row in scores["per_class"].values()) == gold and scores["precision"] == 1
     assert round((1 - scores["recall"]) * gold) == scores["unreachable"] <= most_unreachable
 

@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from graftbert.data_scripts import InputError
 from graftbert.training import evaluate, finetune, graft
-from graftbert.training.vocabulary import counting
+from graftbert.training.grafting.vocabulary import counting
 
 
 def edges_of(folder, kind=7):

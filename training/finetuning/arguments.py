@@ -2,14 +2,14 @@
 
 import logging
 from math import ceil
-from typing import Any
 
 from transformers import TrainingArguments
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.records import TaskData
 
-from ..architectures import Architecture
+from ..core.options import Given
+from ..grafting.architectures import Architecture
+from ..grafting.plan import GraftPlan
 from ..loop.arguments import training_arguments
 from ..loop.options import RATE_TIMES_WIDTH
 from ..tasks import Task
@@ -20,9 +20,8 @@ FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 100, 600
 FEWEST_EPOCHS_FROM_SCRATCH = 15
 
 
-def finetuning_arguments(given: dict[str, Any], data: TaskData, architecture: Architecture) -> TrainingArguments:
+def finetuning_arguments(given: Given, task: type[Task]) -> TrainingArguments:
     """The user's arguments, over our defaults. `fit_to_task` and `fit_to_size` set the rest."""
-    _refuse_unworkable(given, data.kind, architecture)
     strategy = given.get("eval_strategy") or ("steps" if given.get("eval_steps") else None)
     strategy = strategy or (given.get("save_strategy") if given.get("save_strategy") in ("steps", "epoch") else None)
     strategy = strategy or ("steps" if given.get("save_steps") else "epoch")
@@ -31,8 +30,7 @@ def finetuning_arguments(given: dict[str, Any], data: TaskData, architecture: Ar
     defaults = {
         "weight_decay": 0.1,
         "warmup_steps": 0.1,
-        # Where an example has one label, that label goes with its length, and batches of like length stall learning.
-        "train_sampling_strategy": "group_by_length" if data.kind == "ner" else "random",
+        "train_sampling_strategy": task.sampling,
         "eval_strategy": strategy,
         "save_strategy": "epoch" if strategy == "no" else strategy,
         **({"eval_steps": interval, "save_steps": interval} if strategy == "steps" else {}),
@@ -44,15 +42,13 @@ def finetuning_arguments(given: dict[str, Any], data: TaskData, architecture: Ar
     return training_arguments(defaults, given)
 
 
-def fit_to_task(arguments: TrainingArguments, task: Task, given: dict[str, Any]) -> None:
+def fit_to_task(arguments: TrainingArguments, task: Task, given: Given) -> None:
     """Set what depends on the model and its head."""
     config = task.model.config
     if arguments.label_smoothing_factor and config.problem_type != "single_label_classification":
         raise InputError("--label_smoothing_factor needs a task with one class an example.")
     if "per_device_train_batch_size" not in given:
-        # Eight windows of packed sentences hold about as much text as the paper's 32 sentences.
-        is_packed = config.task_kind == "ner" and task.tokenizer.pack_sentences
-        arguments.per_device_train_batch_size = 8 if is_packed else 32
+        arguments.per_device_train_batch_size = task.batch_size
 
     name = (given.get("metric_for_best_model") or task.metric).removeprefix("eval_")
     if name not in (known := ["loss", *task.metric_names()]):
@@ -65,7 +61,7 @@ def fit_to_task(arguments: TrainingArguments, task: Task, given: dict[str, Any])
 
 
 def fit_to_size(
-    arguments: TrainingArguments, given: dict[str, Any], architecture: Architecture, width: int, examples: int
+    arguments: TrainingArguments, given: Given, architecture: Architecture, width: int, examples: int
 ) -> None:
     """A wider model needs a lower rate, and a smaller training set more epochs."""
     chosen = {}
@@ -80,11 +76,19 @@ def fit_to_size(
         logger.info(f"Chose --{name} {value:g}, for a width of {width} and {examples:,} examples")
 
 
-def _refuse_unworkable(given: dict[str, Any], kind: str, architecture: Architecture) -> None:
+def refuse_unworkable(given: Given, plan: GraftPlan, task: type[Task]) -> None:
+    architecture = plan.architecture
+    task.refuse_unworkable(given, architecture)
+    plan.require_length(given["max_seq_length"])
     if given.get("do_train") is False:
         raise InputError("`finetune` always trains. To score a model without training, use `graftbert evaluate`.")
-    if kind == "classification" and given.get("train_sampling_strategy") == "batch_rebalance":
-        raise InputError("--train_sampling_strategy batch_rebalance cannot measure texts of several windows.")
+    if given.get("transductive") and not plan.builds_graph:
+        raise InputError(
+            "--transductive is for building a vocabulary graph, from a BERT with --architecture vgcn-bert."
+        )
+    if given.get("concept_dropout") and not (architecture.has_links and architecture.is_transformer):
+        problem = f"--concept_dropout is for a transformer with a knowledge base, not {architecture.name}."
+        raise InputError(f"{problem} Leave it out.")
     for name in ("gradient_checkpointing", "activation_checkpointing", "neftune_noise_alpha"):
         if not architecture.is_transformer and given.get(name):
             raise InputError(f"--{name} is for transformers, and {architecture.name} is none. Leave it out.")

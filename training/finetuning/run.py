@@ -1,101 +1,100 @@
 """Fine-tune a model on a task, and leave the best one in the output folder."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from transformers import TrainingArguments, set_seed
 
-from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.output import claimed
 from graftbert.data_scripts.records import TaskData
+from graftbert.modeling.configuration import Json
 
-from ..architectures import STATIC
-from ..checkpoints import Source
-from ..graft_plan import GraftPlan, plan_graft
-from ..limits import require_within_limits
+from ..core.options import Given, resolve, share_of, takes
+from ..grafting.plan import GraftPlan, plan_graft
+from ..grafting.provenance import origin_of
 from ..loop.processes import on_first_process
 from ..loop.resuming import starting_point
-from ..metrics import Scores
-from ..options import GraftOptions, sort_options
-from ..prediction import output_record
-from ..provenance import origin_of
-from ..publishing import HubOptions, HubUpload
-from ..results import log_notes, log_scores, with_prefix
-from ..tasks.entities import Entities
-from ..vocabulary.options import GraphOptions
-from .arguments import finetuning_arguments, fit_to_size, fit_to_task
-from .options import FinetuneOptions, preset_options
-from .preparation import new_task, task_parts, training_examples, tune_rows
+from ..publishing.upload import HubUpload
+from ..tasks import TASK_KINDS
+from ..tasks.limits import require_within_limits
+from ..tasks.metrics import Scores
+from ..tasks.prediction import output_record
+from ..tasks.results import log_notes, log_scores, with_prefix
+from .arguments import finetuning_arguments, fit_to_size, fit_to_task, refuse_unworkable
+from .options import FinetuneOptions, layers
+from .preparation import task_parts, thaw_rows, training_examples
 from .trainer import TaskTrainer
 
 logger = logging.getLogger(__name__)
 
-OPTION_GROUPS = (GraftOptions, FinetuneOptions, DataOptions, GraphOptions, CorpusOptions, HubOptions, TrainingArguments)
+OPTION_GROUPS = (FinetuneOptions, TrainingArguments)
 _REPORTED = ("learning_rate", "num_train_epochs", "per_device_train_batch_size", "weight_decay", "warmup_steps", "seed")
 
+if TYPE_CHECKING:
 
-def finetune(model_name_or_path: Source | None = None, **options: Any) -> Scores:
+    @dataclass(frozen=True, kw_only=True)
+    class Keywords(TrainingArguments, FinetuneOptions): ...
+
+else:
+    Keywords = None
+
+
+@takes(Keywords, *OPTION_GROUPS)
+def finetune(user: Given) -> Scores:
     """Fine-tune, and return the validation (`eval_…`) and test (`test_…`) scores of the best epoch.
 
-    The keyword arguments are the options of `graftbert finetune`, every one of `TrainingArguments` included.
-    `train_file`, `validation_file` and `test_file` may also be `datasets.Dataset`s.
+    Every option of `TrainingArguments` is taken too. `train_file`, `validation_file` and `test_file` may also be
+    `datasets.Dataset`s.
     """
-    options = {"model_name_or_path": model_name_or_path, **options}
-    graft, ours, data_options, graph, reading, hub, given = sort_options(options, *OPTION_GROUPS)
-    if not given.get("output_dir"):
+    if not user.get("output_dir"):
         raise InputError("--output_dir is missing.")
-    folder = Path(given["output_dir"]).expanduser()
-    given |= hub
-    upload = HubUpload.from_options(given, folder)
-    preset = FinetuneOptions(**ours).preset
+    folder = Path(user["output_dir"]).expanduser()
+    upload = HubUpload.from_options(user, folder)
     with claimed(folder):
-        checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None))
-        plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
-        groups = FinetuneOptions, GraphOptions, TrainingArguments, GraftOptions
-        paper = sort_options(preset_options(preset, plan, data_options.get("task")), *groups)
-        plan.abbreviations = (paper[3] | graft).get("abbreviations")
-        own, plan.graph = FinetuneOptions(**paper[0] | ours), GraphOptions(**paper[1] | graph)
-        given = paper[2] | given | {"output_dir": str(folder)}
-        files = DataOptions(**data_options)
-        trainer = _prepare(plan, data := load_data(files), files, own, given)
+        checkpoint = starting_point(folder, user.pop("resume_from_checkpoint", None))
+        plan = plan_graft(resolve(FinetuneOptions, user))
+        data = load_data(resolve(DataOptions, user))
+        trainer = _prepare(plan, data, user | {"output_dir": str(folder)})
 
         settings = _settings(trainer)
         listed = ", ".join(f"{name} {value}" for name, value in settings.items())
         logger.info("Fine-tuning on %s examples: %s", f"{len(trainer.train_dataset):,}", listed)
         trainer.run(checkpoint, upload)
-        if plan.architecture.family == STATIC:
-            trainer.task.model.base_model.words.freeze()
-        scores, results = _score(trainer, data)
-        if data.kind == "ner":
-            settings["consistent_entities"] = trainer.task.model.config.consistent_entities
+        plan.architecture.freeze(trainer.task.model)
+        scores, files = _score(trainer, data)
         about = {**origin_of(data), "kind": data.kind, "citation": data.citation, "metric": trainer.task.metric}
-        trainer.finish({"data": about, "scores": scores, "settings": settings}, results, given)
+        trainer.finish({"data": about, "scores": scores, "settings": settings | trainer.task.tuned()}, files, user)
     return scores
 
 
-def _prepare(
-    plan: GraftPlan, data: TaskData, files: DataOptions, options: FinetuneOptions, given: dict[str, Any]
-) -> TaskTrainer:
-    require_within_limits(data, files)
-    arguments = finetuning_arguments(given, data, plan.architecture)
-    train = data.splits["train"].to_list()
+def _prepare(plan: GraftPlan, data: TaskData, user: Given) -> TaskTrainer:
+    require_within_limits(data, resolve(DataOptions, user))
+    kind, train = TASK_KINDS[data.kind], data.splits["train"].to_list()
+    head = {**kind.head_settings(train), "task_kind": data.kind}
+    given = {name: value for layer in layers(user, plan, kind, head) for name, value in layer.items()}
+    refuse_unworkable(given, plan, kind)
+    options, arguments = resolve(FinetuneOptions, given), finetuning_arguments(share_of(TrainingArguments, given), kind)
+
     set_seed(arguments.seed)
-    parts = on_first_process(arguments, lambda: task_parts(plan, data, train, options))
+    parts = on_first_process(arguments, lambda: task_parts(plan, data, head, options))
     set_seed(arguments.seed)
-    task = new_task(parts, train)
-    require_within_limits(data, files, task.tokenizer)  # now that it is known which types are related
+    task = kind(parts.build(kind.head), parts.tokenizer)
+    task.prepare(train)
+    require_within_limits(data, options, task.tokenizer)  # now that it is known which types are related
     fit_to_task(arguments, task, given)
     examples = on_first_process(arguments, lambda: training_examples(task, train))
     fit_to_size(arguments, given, plan.architecture, task.model.config.hidden_size, len(examples))
-    tune_rows(task.model.base_model, examples, options)
-    return TaskTrainer(task, options, arguments, train, examples, data.splits["validation"].to_list())
+    thaw_rows(task, plan.architecture, examples, options)
+    validation = data.splits["validation"].to_list()
+    return TaskTrainer(task, plan.architecture, options, arguments, train, examples, validation)
 
 
-def _settings(trainer: TaskTrainer) -> dict[str, Any]:
+def _settings(trainer: TaskTrainer) -> Json:
     arguments, task = trainer.args, trainer.task
     settings = {name: getattr(arguments, name) for name in _REPORTED}
     if arguments.max_steps > 0:
@@ -114,22 +113,22 @@ def _settings(trainer: TaskTrainer) -> dict[str, Any]:
     }
 
 
-def _score(trainer: TaskTrainer, data: TaskData) -> tuple[Scores, dict[str, Any]]:
+def _score(trainer: TaskTrainer, data: TaskData) -> tuple[Scores, dict[str, object]]:
     """All the scores, and the content of the files that record them."""
     task = trainer.task
     scores: Scores = {}
-    files: dict[str, Any] = {}
+    files: dict[str, object] = {}
     task.notes.clear()
     is_tested = trainer.args.do_predict and data.splits.get("test")
     for split, prefix in ({"validation": "eval"} | ({"test": "test"} if is_tested else {})).items():
         records = data.splits[split].to_list()
         predictions = trainer.predict_records(records) if split == "test" else trainer.validation_predictions()
-        if split == "validation" and isinstance(task, Entities) and trainer.options.consistent_entities is None:
-            predictions = task.choose_consistency(records, predictions)
+        if split == "validation":
+            predictions = task.tune(records, predictions, vars(trainer.options))
         log_notes(task, split)
         log_scores(task, split, own := task.final_score(records, predictions))
-        files[f"{prefix}_results.json"] = with_prefix(prefix, task, own)
-        scores |= files[f"{prefix}_results.json"]
+        files[f"{prefix}_results.json"] = results = with_prefix(prefix, task, own)
+        scores |= results
         if split == "test":
             files["test_predictions.jsonl"] = map(output_record, records, predictions)
     return scores, files

@@ -3,31 +3,32 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from accelerate.utils import gather_object
+from torch.utils.data import DataLoader, Sampler
 from transformers import TrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.records import Record
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.text_records import Prediction, Record
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
-from ..architectures import GCN, STATIC
+from ..grafting.architectures import Architecture
 from ..loop.optimizer import Rate, grafted_rates
 from ..loop.trainer import GraftedTrainer
-from ..prediction import predict_all
 from ..tasks.base import Example, Task
-from .examples import Collator, EpochSampler, make_examples
-from .options import FinetuneOptions
-
-_OF_TAGGER = ("concept_dropout", "unlinked_bonus", "consistent_entities")
-_OF_TOKENIZER = ("abbreviations", "max_seq_length", "pack_sentences", "relation_arguments", "ascii_only")
+from ..tasks.prediction import predict_all
+from .options import OF_LINKS, OF_TOKENIZER, FinetuneOptions
+from .preparation import make_examples
+from .sampling import EpochSampler
 
 
 class TaskTrainer(GraftedTrainer):
     def __init__(
         self,
         task: Task,
+        architecture: Architecture,
         options: FinetuneOptions,
         arguments: TrainingArguments,
         records: Sequence[Record],
@@ -35,7 +36,7 @@ class TaskTrainer(GraftedTrainer):
         validation: Sequence[Record],
     ) -> None:
         self.task, self.options, self.validation = task, options, validation
-        self._validated: dict[int, list[Record]] = {}  # by step: the best and the last
+        self._validated: dict[int, list[Prediction]] = {}  # by step: the best and the last
         # The loss is a second pass over the validation set, so it is taken only when it picks the best model.
         self.wants_loss = (arguments.metric_for_best_model or "").removeprefix("eval_") == "loss"
         if arguments.dataloader_drop_last and len(train) < arguments.train_batch_size * arguments.world_size:
@@ -43,11 +44,11 @@ class TaskTrainer(GraftedTrainer):
         super().__init__(
             task.model,
             arguments,
-            rates=_rates(task.model.config, options, arguments),
+            rates=_rates(task, architecture, options, arguments),
             identity=_identity(arguments, task.tokenizer, records)
-            | {name: getattr(task.model.config, name) for name in _OF_TAGGER}
-            | {name: getattr(task.tokenizer, name) for name in _OF_TOKENIZER},
-            data_collator=Collator(task.tokenizer.pad_token_id, task.head == "ForTokenClassification"),
+            | {name: getattr(task.model.config, name) for name in (*OF_LINKS, "consistent_entities")}
+            | {name: getattr(task.tokenizer, name) for name in (*OF_TOKENIZER, "abbreviations")},
+            data_collator=task.collate,
             train_dataset=train,
             eval_dataset=make_examples(task, validation) if self.wants_loss else [],
             processing_class=task.tokenizer,
@@ -55,20 +56,20 @@ class TaskTrainer(GraftedTrainer):
         if self.is_fsdp_enabled:  # processes predict unequal shares, so they could not gather shards in step
             raise InputError("Fine-tuning cannot run under FSDP. Launch it with DDP, as in training/launch/ddp.yaml.")
 
-    def predict_records(self, records: Sequence[Record]) -> list[Record]:
+    def predict_records(self, records: Sequence[Record]) -> list[Prediction]:
         """Each process predicts its share, and every process gets all the predictions, in order."""
         self.model.eval()
         with self.accelerator.split_between_processes(list(records)) as share, self.accelerator.autocast():
             show = self.is_world_process_zero() and not self.args.disable_tqdm
             return gather_object(predict_all(self.task, share, self.args.per_device_eval_batch_size, progress=show))
 
-    def validation_predictions(self) -> list[Record]:
+    def validation_predictions(self) -> list[Prediction]:
         """Those of the model that training has left, which has usually been validated already."""
         is_best = self.args.load_best_model_at_end and self.state.best_model_checkpoint
         step = self.state.best_global_step if is_best else self.state.global_step
         return self._validated.get(step) or self.predict_records(self.validation)
 
-    def evaluation_loop(self, dataloader: Any, *args: Any, **kwargs: Any) -> EvalLoopOutput:
+    def evaluation_loop(self, dataloader: DataLoader, *args: object, **kwargs: object) -> EvalLoopOutput:
         metrics = super().evaluation_loop(dataloader, *args, **kwargs).metrics if self.wants_loss else {}
         kept = {step: found for step, found in self._validated.items() if step == self.state.best_global_step}
         self._validated = kept | {self.state.global_step: self.predict_records(self.validation)}
@@ -76,31 +77,33 @@ class TaskTrainer(GraftedTrainer):
         metrics.update({f"eval_{name}": value for name, value in scores.items() if isinstance(value, float)})
         return EvalLoopOutput(predictions=(), label_ids=None, metrics=metrics, num_samples=len(self.validation))
 
-    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+    def _get_train_sampler(self, train_dataset: object = None) -> Sampler | EpochSampler:
         if self.args.train_sampling_strategy != "group_by_length":
             return super()._get_train_sampler(train_dataset)
         batch_size = self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
         seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
         return EpochSampler(self.train_dataset, batch_size, seed, epoch=lambda: int(self.state.epoch or 0))
 
-    def _get_eval_sampler(self, eval_dataset: Any) -> None:
+    def _get_eval_sampler(self, eval_dataset: object) -> None:
         return None  # in order: the stock sampler cannot measure these examples
 
 
-def _rates(config: Any, options: FinetuneOptions, arguments: TrainingArguments) -> dict[str, Rate]:
+def _rates(
+    task: Task, architecture: Architecture, options: FinetuneOptions, arguments: TrainingArguments
+) -> dict[str, Rate]:
     """The injection paper's section 5.4: only a transformer decays and follows the schedule."""
     return {
-        "encoder": Rate(arguments.learning_rate, scheduled=config.model_type not in (STATIC, GCN)),
+        "encoder": Rate(arguments.learning_rate, scheduled=architecture.is_transformer),
         "head": Rate(options.head_learning_rate, scheduled=False),
         "concepts": Rate(options.concept_learning_rate, scheduled=False),
-        **grafted_rates(options, config),
+        **grafted_rates(options, task.injection_rate_times_width / task.model.config.hidden_size),
     }
 
 
-def _identity(arguments: TrainingArguments, tokenizer: Any, records: Sequence[Record]) -> dict[str, Any]:
+def _identity(arguments: TrainingArguments, tokenizer: DocumentTokenizer, records: Sequence[Record]) -> Json:
     """Of the records rather than the examples, which a later release may cut otherwise. An id may hold a path."""
     digest = hashlib.sha256(json.dumps(tokenizer.digests, sort_keys=True).encode())
     for record in records:
-        digest.update(json.dumps(record | {"id": None}, sort_keys=True).encode())
+        digest.update(json.dumps({**record, "id": None}, sort_keys=True).encode())
     batch = {name: getattr(arguments, name) for name in ("per_device_train_batch_size", "gradient_accumulation_steps")}
     return {**batch, "number of processes": arguments.world_size, "training set or vocabulary": digest.hexdigest()}

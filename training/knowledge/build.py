@@ -14,7 +14,7 @@ from tqdm import tqdm
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import ALL_RELATIONS, IS_A, Concept, Ontology, read_ontologies
 from graftbert.data_scripts.output import require_unused
-from graftbert.modeling.lexicon import Lexicon
+from graftbert.modeling.linking_lexicon import Lexicon
 
 from .base import MEAN_ROW, KnowledgeBase, VectorBlock
 from .blocks import assemble_block

@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.records import TaskData
-from graftbert.modeling.lexicon import Lexicon
-from graftbert.modeling.linker import Linker
-from graftbert.modeling.matching import Mention
+from graftbert.modeling.linking import Linker
+from graftbert.modeling.linking_lexicon import Lexicon
+from graftbert.modeling.linking_matching import Mention
 
 ALL_LABELS = "(all)"
 

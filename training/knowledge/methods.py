@@ -9,7 +9,7 @@ import numpy as np
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import Ontology
 
-from ..extras import require_gensim
+from ..core.extras import require_gensim
 from .blocks import Embedding, like_skip_gram
 from .edges import Edges
 from .importing import read_vectors

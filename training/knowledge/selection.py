@@ -10,7 +10,7 @@ from dataclasses import replace
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.formats.text import read_lines
 from graftbert.data_scripts.ontologies import IS_A, Concept, Ontology
-from graftbert.modeling.words import fold
+from graftbert.modeling.linking_words import fold
 
 logger = logging.getLogger(__name__)
 

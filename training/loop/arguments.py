@@ -3,19 +3,20 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from transformers import TrainingArguments
 
 from graftbert.data_scripts.errors import InputError
 
+from ..core.options import Given
+
 logger = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 6 * 3600  # the other processes wait while the first reads a corpus
 
 
-def training_arguments(defaults: dict[str, Any], given: dict[str, Any]) -> TrainingArguments:
+def training_arguments(defaults: Given, given: Given) -> TrainingArguments:
     shared = {
         "per_device_eval_batch_size": 32,
         "dataloader_pin_memory": torch.cuda.is_available(),
@@ -29,7 +30,7 @@ def training_arguments(defaults: dict[str, Any], given: dict[str, Any]) -> Train
         arguments = TrainingArguments(**{**shared, **defaults, **given, "remove_unused_columns": False})
     if arguments.n_gpu > 1:  # DataParallel would part a text's windows from its label
         logger.warning("Training on one GPU. For all of them, start the command with `accelerate launch -m`.")
-        arguments._n_gpu = 1
+        arguments._n_gpu = 1  # noqa: SLF001
     return arguments
 
 

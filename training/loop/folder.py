@@ -3,16 +3,16 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import staged_file
 from graftbert.data_scripts.ownership import LEDGER, adopt, contents, recorded, remove
 from graftbert.model_cards.card import CARD_FILE
+from graftbert.modeling.configuration import Json
 
-from .. import architectures
-from ..publishing.contents import CONFIG_FILE, is_ours
-from ..results import write_json
+from ..grafting import architectures
+from ..grafting.contents import CONFIG_FILE, is_ours
+from ..tasks.results import write_json
 
 IDENTITY_FILE, STATE_FILE, LOGS = "run.json", "trainer_state.json", "runs"
 _CHECKPOINT = re.compile(r"checkpoint-\d+")
@@ -38,7 +38,7 @@ def is_whole(checkpoint: Path) -> bool:
     return bool(_json_in(checkpoint / STATE_FILE))  # Trainer writes this file last
 
 
-def begin_checkpoint(checkpoint: Path, identity: dict[str, Any]) -> None:
+def begin_checkpoint(checkpoint: Path, identity: Json) -> None:
     """Its mark is written first, so that even a part of it is known to be ours."""
     if checkpoint.exists() and not _is_our_checkpoint(checkpoint):
         raise _in_the_way([checkpoint])
@@ -84,7 +84,7 @@ def _is_our_checkpoint(path: Path) -> bool:
     return is_folder and ("knowledge_fingerprint" in _json_in(path / IDENTITY_FILE) or not contents(path))
 
 
-def _json_in(file: Path) -> dict[str, Any]:
+def _json_in(file: Path) -> Json:
     try:
         return dict(json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError, RecursionError):

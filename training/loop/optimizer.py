@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from torch import nn
+from torch.optim.lr_scheduler import LRScheduler
+from transformers import PreTrainedModel
 
 from .options import RateOptions
 
-# Adam moves every entry of Δ by about the rate, and an output sums over the width, so the rate must fall with it.
-INJECTION_RATE_TIMES_WIDTH = 0.1
-# At that rate, relations and similarity score below the plain model on validation.
-INJECTION_RATE_TIMES_WIDTH_BY_KIND = {"relation": 0.0128, "similarity": 0.0128}
 _PARTS = {"concepts": "concepts", "injections": "injection", "gcn": "graph", "graph_tokens": "graph"}
 
 
@@ -19,22 +19,19 @@ class Rate(NamedTuple):
     grafted: bool = False
 
 
-def grafted_rates(options: RateOptions, config: Any) -> dict[str, Rate]:
+def grafted_rates(options: RateOptions, default_injection_rate: float) -> dict[str, Rate]:
     injection = options.injection_learning_rate
-    if injection is None:
-        times_width = INJECTION_RATE_TIMES_WIDTH_BY_KIND.get(config.task_kind, INJECTION_RATE_TIMES_WIDTH)
-        injection = times_width / config.hidden_size
     return {
-        "injection": Rate(injection, grafted=True),
+        "injection": Rate(default_injection_rate if injection is None else injection, grafted=True),
         "graph": Rate(options.graph_learning_rate, grafted=True),
     }
 
 
 def parameter_groups(
-    model: Any, rates: dict[str, Rate], decayed: Collection[str], weight_decay: float
-) -> list[dict[str, Any]]:
+    model: PreTrainedModel, rates: dict[str, Rate], decayed: Collection[str], weight_decay: float
+) -> list[dict[str, object]]:
     """`rates` has an entry for each part: `encoder`, `head`, `concepts`, `injection` and `graph`."""
-    groups: dict[tuple[Rate, float], list[Any]] = defaultdict(list)
+    groups: dict[tuple[Rate, float], list[nn.Parameter]] = defaultdict(list)
     groups[rates["encoder"], 0.0] = []  # first, since Trainer logs the first group's rate
     for name, parameter in model.named_parameters():
         owner, part, *_ = name.split(".")
@@ -53,7 +50,7 @@ def parameter_groups(
     ]
 
 
-def unschedule(scheduler: Any) -> None:
+def unschedule(scheduler: LRScheduler) -> None:
     """Hold the groups that are not `scheduled` at their own rate."""
     for index, group in enumerate(scheduler.optimizer.param_groups):
         if hasattr(scheduler, "lr_lambdas") and not group.get("scheduled", True):

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from ..options import option
+from ..core.options import option
 
 RATE_TIMES_WIDTH = 0.064  # 5e-4 for the tiny BERT, and 8e-5 at base size
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class RateOptions:
     injection_learning_rate: float | None = option(
         None, "For the injection modules. Default: set by the model's width and the kind of task."

@@ -1,14 +1,14 @@
 """Work that only one of several processes does."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from accelerate.utils import broadcast_object_list
 from transformers import TrainingArguments
 
 from graftbert.data_scripts.errors import InputError
 
-from ..failures import explanation
+from ..core.failures import explanation
 
 Result = TypeVar("Result")
 
@@ -17,7 +17,7 @@ def on_first_process(arguments: TrainingArguments, work: Callable[[], Result]) -
     """The first process does the work. All get its result, or its error, so that none is left waiting."""
     if arguments.world_size == 1:
         return work()
-    outcome: list[Any] = [None]
+    outcome: list[object] = [None]
     if arguments.process_index == 0:
         try:
             outcome[0] = work()

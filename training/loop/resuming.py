@@ -4,13 +4,13 @@ import json
 import logging
 import zipfile
 from pathlib import Path
-from typing import Any
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import require_unused
 from graftbert.data_scripts.ownership import contents
+from graftbert.modeling.configuration import Json
 
-from ..integrity import is_readable
+from ..grafting.integrity import is_readable
 from .folder import IDENTITY_FILE, LOGS, STATE_FILE, checkpoints_in, is_whole, is_written, require_only_ours
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def starting_point(output_dir: Path, resume: str | Path | bool | None, beside: P
     return _undamaged(checkpoint)
 
 
-def require_same_run(checkpoint: Path, identity: dict[str, Any]) -> None:
+def require_same_run(checkpoint: Path, identity: Json) -> None:
     stored = json.loads((checkpoint / IDENTITY_FILE).read_bytes())
     if "training set" in stored:  # a digest of windows, which are now cut otherwise
         logger.warning("%s is from an earlier release: make sure yourself that it had this training set.", checkpoint)

@@ -1,20 +1,23 @@
 """`Trainer`, with a rate for each part of the model, and checkpoints that a killed run can resume from."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
-from transformers import Trainer, TrainingArguments
+from torch import Tensor
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+from transformers import PreTrainedModel, Trainer, TrainingArguments
 
 from graftbert.data_scripts.output import staged
 from graftbert.data_scripts.ownership import LEDGER
+from graftbert.modeling.configuration import Json
 
-from ..checkpoints import without_instant_bars
-from ..grafting import save_checkpoint
-from ..publishing import HubUpload
-from ..results import write_json, write_lines
+from ..grafting.checkpoints import without_instant_bars
+from ..grafting.run import save_checkpoint
+from ..tasks.results import write_json, write_lines
 from .arguments import blamed_on_options
 from .folder import adopt_earlier_result, begin_checkpoint, checkpoints_in, is_whole, remove_checkpoint
 from .optimizer import Rate, parameter_groups, unschedule
@@ -27,20 +30,31 @@ _OF_PROVENANCE = ("training_data", "word_sources")  # or a resumed run could she
 _OF_ARGUMENTS = ("learning_rate", "weight_decay", "optim", "seed", "data_seed", "metric_for_best_model")
 
 
+class Upload(Protocol):
+    """Where a run sends its model."""
+
+    @property
+    def every_save(self) -> bool: ...
+
+    def check(self, config: Json) -> None: ...
+
+    def send(self, folder: Path) -> object: ...
+
+
 class GraftedTrainer(Trainer):
     """`identity` is what a checkpoint fixes. The length of the run is not part of it: a run may be made longer."""
 
     def __init__(
         self,
-        model: Any,
+        model: PreTrainedModel,
         arguments: TrainingArguments,
         *,
         rates: dict[str, Rate],
-        identity: dict[str, Any],
-        **rest: Any,
+        identity: Json,
+        **rest: object,
     ) -> None:
         self.rates = rates
-        self.upload: HubUpload | None = None
+        self.upload: Upload | None = None
         # Trainer's own rotation removes any folder whose name starts with `checkpoint-`, a user's copy included.
         self.checkpoint_limit, arguments.save_total_limit = arguments.save_total_limit, None
         self.identity = {
@@ -62,7 +76,7 @@ class GraftedTrainer(Trainer):
         }
         return {name: float(f"{self.identity[name]:.3g}") for name, is_present in present.items() if is_present}
 
-    def run(self, checkpoint: Path | None, upload: HubUpload | None) -> None:
+    def run(self, checkpoint: Path | None, upload: Upload | None) -> None:
         """Train, once it is known that the checkpoint is this run's and that the upload can work."""
         if checkpoint:
             require_same_run(checkpoint, self.identity)
@@ -73,7 +87,7 @@ class GraftedTrainer(Trainer):
         with redirect_stdout(sys.stderr), without_instant_bars():  # Trainer prints its logs
             self.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
 
-    def finish(self, card: dict[str, Any], files: dict[str, Any], given: Collection[str]) -> None:
+    def finish(self, card: Json, files: dict[str, object], given: Collection[str]) -> None:
         """Put the model in the output folder, with `files` of results. Checkpoints stay only if they were asked for."""
         weights = self.accelerator.get_state_dict(self.model) if self.is_fsdp_enabled else None  # on every process
         best = self.state.best_model_checkpoint
@@ -83,13 +97,15 @@ class GraftedTrainer(Trainer):
         if self.upload:
             self.upload.send(self.args.output_dir)
 
-    def _write_result(self, weights: Any, card: dict[str, Any], files: dict[str, Any]) -> None:
+    def _write_result(self, weights: dict[str, Tensor] | None, card: Json, files: dict[str, object]) -> None:
         with staged(self.args.output_dir, last="config.json", again=True) as scratch:
-            save_checkpoint(self.accelerator.unwrap_model(self.model), self.processing_class, scratch, weights, **card)
+            save_checkpoint(self.accelerator.unwrap_model(self.model), self.processing_class, scratch, weights, card)
             self.state.best_model_checkpoint = None  # a local path, and about to be removed
             self.state.save_to_json(str(scratch / "trainer_state.json"))
             for name, content in files.items():
-                (write_lines if name.endswith(".jsonl") else write_json)(scratch / name, content)
+                write_lines(scratch / name, content) if isinstance(content, Iterator) else write_json(
+                    scratch / name, content
+                )
 
     def _prepare_folder(self) -> None:
         adopt_earlier_result(Path(self.args.output_dir))
@@ -113,11 +129,11 @@ class GraftedTrainer(Trainer):
         for checkpoint in others[: max(len(whole) - self.checkpoint_limit, 0)]:
             remove_checkpoint(checkpoint)
 
-    def optimizer_class_and_settings(self) -> tuple[Any, dict[str, Any]]:
+    def optimizer_class_and_settings(self) -> tuple[type[Optimizer], dict[str, object]]:
         with blamed_on_options():
             return self.get_optimizer_cls_and_kwargs(self.args, self.model)
 
-    def create_optimizer(self, model: Any = None) -> Any:
+    def create_optimizer(self, model: PreTrainedModel | None = None) -> Optimizer:
         if self.optimizer is None:
             optimizer_class, settings = self.optimizer_class_and_settings()
             decayed = self.get_decay_parameter_names(self.model)
@@ -125,13 +141,13 @@ class GraftedTrainer(Trainer):
             self.optimizer_cls_and_kwargs = optimizer_class, {"params": groups, **settings}
         return super().create_optimizer(model)
 
-    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+    def create_scheduler(self, num_training_steps: int, optimizer: Optimizer | None = None) -> LRScheduler:
         with blamed_on_options():
             scheduler = super().create_scheduler(num_training_steps, optimizer)
         unschedule(scheduler)
         return scheduler
 
-    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+    def _save_checkpoint(self, *args: object, **kwargs: object) -> None:
         checkpoint = Path(self.args.output_dir, f"checkpoint-{self.state.global_step}")
         on_first_process(self.args, lambda: begin_checkpoint(checkpoint, self.identity))
         super()._save_checkpoint(*args, **kwargs)

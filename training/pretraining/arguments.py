@@ -1,12 +1,12 @@
 """`TrainingArguments` for pretraining: defaults that suit a small corpus, and what cannot work here."""
 
 import math
-from typing import Any
 
 from transformers import TrainingArguments
 
 from graftbert.data_scripts.errors import InputError
 
+from ..core.options import Given
 from ..loop.arguments import training_arguments
 from ..loop.options import RATE_TIMES_WIDTH
 from .options import PretrainOptions
@@ -23,7 +23,7 @@ _FIXED = {
 _METRICS = ("loss", "mlm_loss", "mlm_accuracy", "nsp_loss", "nsp_accuracy")
 
 
-def pretraining_arguments(given: dict[str, Any], options: PretrainOptions, hidden_size: int) -> TrainingArguments:
+def pretraining_arguments(given: Given, options: PretrainOptions, hidden_size: int) -> TrainingArguments:
     for name, (value, reason) in _FIXED.items():
         if given.get(name, value) != value:
             raise InputError(f"--{name} cannot be changed, since {reason}. Leave it out.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..loop.command import DataclassParser
+from ..core.dataclass_parser import DataclassParser
 from .run import OPTION_GROUPS, pretrain
 
 

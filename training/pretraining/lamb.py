@@ -1,7 +1,6 @@
 """LAMB (You et al. 2020). timm's needs torchvision, and pytorch-optimizer's caps ‖w‖ at 10, far below BERT's."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import torch
 
@@ -13,7 +12,7 @@ class Lamb(torch.optim.Optimizer):
     its weights start at 0, from where steps in proportion to ‖w‖ would hardly move them.
     """
 
-    def __init__(self, params: Iterable[Any], lr: float, betas: tuple[float, float], eps: float) -> None:
+    def __init__(self, params: Iterable[dict[str, object]], lr: float, betas: tuple[float, float], eps: float) -> None:
         super().__init__(params, {"lr": lr, "betas": betas, "eps": eps, "weight_decay": 0.0, "grafted": False})
 
     @torch.no_grad()

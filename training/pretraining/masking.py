@@ -1,17 +1,18 @@
 """Hide tokens, and only then derive the model's other inputs, so that none of them depends on what is hidden."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from graftbert.modeling.batches import pad
-from graftbert.modeling.characters import CLS, MASK, SEP, framed, spell
-from graftbert.modeling.concept_tokenizer import concepts_of
-from graftbert.modeling.crf import IGNORED
+from graftbert.modeling.head_crf import IGNORED
+from graftbert.modeling.prediction_batches import pad
+from graftbert.modeling.text_characters import CLS, MASK, SEP, framed, spell
+from graftbert.modeling.tokenization_concepts import concepts_of
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
-from ..base_bert import tokens_of
+from ..grafting.bert import tokens_of
 from .pairs import Pair, Segment
 
 MASKED, REPLACED = 0.8, 0.1  # of the chosen tokens; the rest stay as they are
@@ -28,7 +29,7 @@ class Shown(NamedTuple):
 class Masker:
     """Turns pairs into a batch. All its randomness is the pairs' own, so a resumed run masks as an unbroken one."""
 
-    def __init__(self, tokenizer: Any, probability: float, *, whole_words: bool) -> None:
+    def __init__(self, tokenizer: DocumentTokenizer, probability: float, *, whole_words: bool) -> None:
         self.tokenizer, self.probability, self.whole_words = tokenizer, probability, whole_words
         self.tokens = tokens_of(tokenizer)
         self.continues = np.array([token.startswith("##") for token in self.tokens])
@@ -38,7 +39,7 @@ class Masker:
 
     def __call__(self, pairs: Sequence[Pair]) -> dict[str, torch.Tensor]:
         names = self.tokenizer.model_input_names
-        examples: list[dict[str, Any]] = []
+        examples: list[dict[str, np.ndarray | Sequence[object]]] = []
         shown = []
         for segments, _, random in pairs:
             first, second = (passage.ids[start:stop] for passage, start, stop in segments)
@@ -56,7 +57,7 @@ class Masker:
                 ]
 
         if "concept_ids" in names:
-            mentions = self.tokenizer._link_unwrapped([segment.text for segment in shown])
+            mentions = self.tokenizer.link_unwrapped([segment.text for segment in shown])
             concepts = [concepts_of(np.array(segment.spans), own) for segment, own in zip(shown, mentions, strict=True)]
             for example, a, b in zip(examples, concepts[::2], concepts[1::2], strict=True):
                 example["concept_ids"] = [0, *a, 0, *b, 0]

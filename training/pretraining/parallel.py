@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from tqdm.auto import tqdm
 
@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 CHARACTERS_A_TASK = 200_000
 MOST_WORKERS = 16  # one process reads for them all
 
-_worker: dict[str, Callable[[list[str]], Any]] = {}
+_worker: dict[str, Callable[[list[str]], object]] = {}
 
 
 def map_documents(
@@ -30,7 +30,7 @@ def map_documents(
     with ProcessPoolExecutor(workers, initializer=_start, initargs=(function,)) as pool:
         pending: deque[Future[Result]] = deque()
         for task in chain(first, tasks):
-            pending.append(pool.submit(_work, task))
+            pending.append(cast(Future[Result], pool.submit(_work, task)))
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
@@ -47,10 +47,10 @@ def _tasks(documents: Iterable[str], description: str) -> Iterator[list[str]]:
         yield task
 
 
-def _start(function: Callable[[list[str]], Any]) -> None:
+def _start(function: Callable[[list[str]], object]) -> None:
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     _worker["function"] = function
 
 
-def _work(documents: list[str]) -> Any:
+def _work(documents: list[str]) -> object:
     return _worker["function"](documents)

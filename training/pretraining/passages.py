@@ -14,8 +14,9 @@ from filelock import FileLock
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.downloads import cache_dir, digest_of
 from graftbert.data_scripts.output import staged_file
-from graftbert.modeling.layout import read_layout
-from graftbert.modeling.sentences import split_sentences
+from graftbert.modeling.text_layout import read_layout
+from graftbert.modeling.text_sentences import split_sentences
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
 from .parallel import map_documents
 
@@ -66,14 +67,16 @@ class Passages:
         return range(row - passage.place, row - passage.place + passage.siblings)
 
 
-def cache_name(corpus: Corpus, tokenizer: Any, capacity: int) -> str:
+def cache_name(corpus: Corpus, tokenizer: DocumentTokenizer, capacity: int) -> str:
     """A checkpoint knows its corpus by this name too, so the formula must not change."""
     backend = tokenizer.backend_tokenizer
     reading = [backend.normalizer.__getstate__().decode(), repr(sorted(tokenizer.get_vocab().items()))]
     return f"{digest_of(['2', corpus.digest(), str(capacity), *reading])}.arrow"
 
 
-def prepare_passages(corpus: Corpus, tokenizer: Any, capacity: int, workers: int | None, name: str) -> Passages:
+def prepare_passages(
+    corpus: Corpus, tokenizer: DocumentTokenizer, capacity: int, workers: int | None, name: str
+) -> Passages:
     """Of the processes that share a cache, one writes the file `name` and the others wait for it."""
     file = cache_dir() / CACHE_FOLDER / name
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -107,16 +110,18 @@ def _write(tables: Iterator[tuple[pa.Table, int]], file: Path) -> None:
         logger.warning("Documents of fewer than two tokens, left out: %s", f"{too_short:,}")
 
 
-def _table(tokenizer: Any, capacity: int, documents: list[str]) -> tuple[pa.Table, int]:
+def _table(tokenizer: DocumentTokenizer, capacity: int, documents: list[str]) -> tuple[pa.Table, int]:
     """The documents' passages, and how many documents gave none."""
     rows: list[Passage] = []
     skipped = offset = 0
     layouts = list(map(read_layout, documents))
-    for layout, encoding in zip(layouts, tokenizer._pieces([layout.text for layout in layouts]), strict=True):
+    for layout, encoding in zip(layouts, tokenizer.pieces([layout.text for layout in layouts]), strict=True):
         ids, (starts, ends) = np.array(encoding.ids, np.int32), np.array(encoding.offsets, np.int32).reshape(-1, 2).T
         sentences = np.unique(np.searchsorted(starts, [start for start, _ in split_sentences(layout)])).tolist()
         runs = list(
-            _runs(sentences, np.flatnonzero(np.diff(encoding.word_ids, prepend=-1)).tolist(), len(ids), capacity)
+            _runs(
+                sentences, np.flatnonzero(np.diff(np.array(encoding.word_ids), prepend=-1)).tolist(), len(ids), capacity
+            )
         )
         skipped += not runs
         for place, (first, stop) in enumerate(runs):

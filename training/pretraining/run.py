@@ -3,31 +3,30 @@
 import logging
 import sys
 from contextlib import redirect_stdout
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import torch
-from transformers import TrainingArguments, set_seed
+from transformers import PreTrainedModel, TrainingArguments, set_seed
 
 from graftbert.data_scripts.corpora.corpus import Corpus
-from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.output import claimed
+from graftbert.modeling.configuration import Json
 
-from .. import architectures
-from ..architectures import CHARACTER_BERT
-from ..base_bert import Parts
-from ..checkpoints import Source, read_settings
-from ..graft_plan import GraftPlan, plan_graft
-from ..grafting import assemble, instantiate, load_parts
+from ..core.options import Given, resolve, share_of, takes
+from ..grafting import architectures
+from ..grafting.checkpoints import read_settings
+from ..grafting.parts import Parts
+from ..grafting.plan import GraftPlan, plan_graft
+from ..grafting.provenance import note_training
+from ..grafting.run import assemble, load_parts
 from ..loop.folder import IDENTITY_FILE, require_only_ours
 from ..loop.processes import on_first_process
 from ..loop.resuming import require_same_run, starting_point
-from ..metrics import Scores
-from ..options import GraftOptions, sort_options
-from ..provenance import note_training
-from ..publishing import HubOptions, HubUpload
-from ..vocabulary.options import GraphOptions
+from ..publishing.upload import HubUpload
+from ..tasks.metrics import Scores
 from .arguments import fit_to_corpus, pretraining_arguments, update_size
 from .options import BOTH_PHASES, FIRST_PHASE_FOLDER, PHASES, PretrainOptions, with_phase
 from .pairs import Pairs, hold_out
@@ -37,7 +36,7 @@ from .word_vocabulary import with_words_of
 
 logger = logging.getLogger(__name__)
 
-OPTION_GROUPS = (GraftOptions, PretrainOptions, GraphOptions, CorpusOptions, HubOptions, TrainingArguments)
+OPTION_GROUPS = (PretrainOptions, TrainingArguments)
 _FRAME = 3  # [CLS], and a [SEP] after each segment
 _OF_FIRST_PHASE = ("model_name_or_path", "architecture", "knowledge", "seed")
 
@@ -50,13 +49,22 @@ class _Following(NamedTuple):
     began_with: dict[str, str]
 
 
-def pretrain(model_name_or_path: Source | None = None, **options: Any) -> Scores:
+if TYPE_CHECKING:
+
+    @dataclass(frozen=True, kw_only=True)
+    class Keywords(TrainingArguments, PretrainOptions): ...
+
+else:
+    Keywords = None
+
+
+@takes(Keywords, *OPTION_GROUPS)
+def pretrain(options: Given) -> Scores:
     """Pretrain, and return the held-out scores after (`eval_…`) and before (`start_…`).
 
-    The keyword arguments are the options of `graftbert pretrain`, every one of `TrainingArguments` included.
+    Every option of `TrainingArguments` is taken too.
     """
-    options = {"model_name_or_path": model_name_or_path, **options}
-    preset = PretrainOptions(**sort_options(options, *OPTION_GROUPS)[1]).preset
+    preset = resolve(PretrainOptions, options).preset
     for name in ("corpus", "output_dir"):
         if not options.get(name):
             raise InputError(f"--{name} is missing.")
@@ -67,7 +75,7 @@ def pretrain(model_name_or_path: Source | None = None, **options: Any) -> Scores
         return _run_both_phases(options, folder)
 
 
-def _run_both_phases(options: dict[str, Any], folder: Path) -> Scores:
+def _run_both_phases(options: Given, folder: Path) -> Scores:
     """The first phase's model stays in a folder of its own, inside the second's."""
     (first, second), between = PHASES, folder / FIRST_PHASE_FOLDER
     resume = options.pop("resume_from_checkpoint", None)
@@ -87,16 +95,14 @@ def _run_both_phases(options: dict[str, Any], folder: Path) -> Scores:
 
 
 def _run_phase(
-    options: dict[str, Any], folder: Path, *, beside: Path | None = None, following: _Following | None = None
+    options: Given, folder: Path, *, beside: Path | None = None, following: _Following | None = None
 ) -> Scores:
-    graft, ours, graph, reading, hub, given = sort_options(options, *OPTION_GROUPS)
-    given |= hub
+    own, given = resolve(PretrainOptions, options), dict(options)
     upload = HubUpload.from_options(given, following.folder if following else folder)
     checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None), beside)
-    plan = plan_graft(GraftOptions(**graft), GraphOptions(**graph), CorpusOptions(**reading))
-    own = PretrainOptions(**ours)
+    plan = plan_graft(own)
     _require_pretrainable(plan, max(own.max_seq_length, following.length if following else 0))
-    trainer = _prepare(plan, own, given | {"output_dir": str(folder)}, checkpoint)
+    trainer = _prepare(plan, own, share_of(TrainingArguments, given, {"output_dir": str(folder)}), checkpoint)
     settings = _settings(trainer)
     listed = ", ".join(f"{name} {value}" for name, value in settings.items())
     logger.info("Pretraining on %s passages: %s", f"{len(trainer.train_dataset.rows):,}", listed)
@@ -110,14 +116,14 @@ def _run_phase(
         "restricted": any(origin["restricted"] for origin in origins),
         "metric": "mlm_loss",
     }
-    files = {"eval_results.json": scores}
+    files: dict[str, object] = {"eval_results.json": scores}
     if following:  # the upload has been checked, and is left to the last phase
         trainer.upload, files[IDENTITY_FILE] = None, dict.fromkeys(_OF_FIRST_PHASE) | following.began_with
     trainer.finish({"data": data, "scores": scores, "settings": settings}, files, given)
     return scores
 
 
-def _prepare(plan: GraftPlan, options: PretrainOptions, given: dict[str, Any], checkpoint: Path | None) -> Pretrainer:
+def _prepare(plan: GraftPlan, options: PretrainOptions, given: Given, checkpoint: Path | None) -> Pretrainer:
     corpus, capacity = cast(Corpus, plan.corpus), options.max_seq_length - _FRAME
     arguments = pretraining_arguments(given, options, plan.settings.get("hidden_size", 768))
     set_seed(arguments.seed)
@@ -136,7 +142,7 @@ def _prepare(plan: GraftPlan, options: PretrainOptions, given: dict[str, Any], c
     fit_to_corpus(arguments, len(training), len(held_out))
 
     set_seed(arguments.seed)
-    model = instantiate(parts, "ForPreTraining")
+    model = parts.build("ForPreTraining")
     _choose_trainable(model, options)
     seed = arguments.seed if arguments.data_seed is None else arguments.data_seed
     pairs = Pairs(passages, training, size=arguments.max_steps * update_size(arguments), seed=seed)
@@ -147,8 +153,7 @@ def _prepare(plan: GraftPlan, options: PretrainOptions, given: dict[str, Any], c
 def _require_pretrainable(plan: GraftPlan, length: int) -> None:
     if not plan.architecture.is_transformer:
         raise InputError(f"--architecture {plan.architecture.name} is no transformer, and cannot be pretrained.")
-    if length > (longest := plan.settings.get("max_position_embeddings", 512)):
-        raise InputError(f"--max_seq_length {length} is more than this model's {longest} positions.")
+    plan.require_length(length)
     if plan.settings.get("type_vocab_size", 2) < 2:
         raise InputError(f"{plan.source} has one type of segment, and next-sentence pairs need two. Take another BERT.")
 
@@ -160,22 +165,22 @@ def _parts(plan: GraftPlan, corpus: Corpus, options: PretrainOptions, checkpoint
         if architectures.of(stored) != plan.architecture or stored["knowledge_fingerprint"] not in (None, knowledge):
             raise InputError(f"{checkpoint} has another architecture or knowledge base. Resume with its options.")
         if plan.architecture.has_vocabulary_graph:
-            plan.graph.require_same_as(str(checkpoint), stored)
+            options.require_same_as(str(checkpoint), stored)
         parts = load_parts(str(checkpoint), "ForPreTraining")
-        if parts.tokenizer.lexicon is not None and plan.abbreviations not in (None, parts.tokenizer.abbreviations):
+        if parts.tokenizer.lexicon is not None and options.abbreviations not in (None, parts.tokenizer.abbreviations):
             raise InputError(f"{checkpoint} has another --abbreviations than this run. Resume with its options.")
         return parts
-    parts = assemble(plan)
-    if not parts.predicts_words:
+    parts = assemble(plan, options)
+    if parts.decoder is None:
         logger.warning(
             "%s has no head for masked words, so a new one is trained. The loss will start high.", plan.source
         )
-    if plan.architecture.family == CHARACTER_BERT:
+    if plan.architecture.spells_words:
         parts = with_words_of(corpus, parts, options)
     return parts
 
 
-def _choose_trainable(model: Any, options: PretrainOptions) -> None:
+def _choose_trainable(model: PreTrainedModel, options: PretrainOptions) -> None:
     encoder, reaches_loss = model.base_model, not model.config.side_size
     if not reaches_loss:
         logger.info("This architecture gives the graph to a task's head alone, so pretraining does not use it.")
@@ -188,7 +193,7 @@ def _choose_trainable(model: Any, options: PretrainOptions) -> None:
         encoder.gcn.requires_grad_(False)
 
 
-def _settings(trainer: Pretrainer) -> dict[str, Any]:
+def _settings(trainer: Pretrainer) -> Json:
     arguments, options = trainer.args, trainer.options
     return {
         "optimizer": "lamb" if options.lamb else arguments.optim.value,

@@ -3,18 +3,22 @@
 import math
 import time
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import TrainingArguments
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+from transformers import PreTrainedModel, TrainingArguments
+from transformers.utils import ModelOutput
 
-from graftbert.modeling.crf import IGNORED
+from graftbert.modeling.head_crf import IGNORED
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
-from ..injection_meter import InjectionMeter
+from ..grafting.injection_meter import InjectionMeter
 from ..loop.optimizer import Rate, grafted_rates
 from ..loop.trainer import GraftedTrainer
+from ..tasks.base import Task
 from .arguments import update_size
 from .lamb import Lamb
 from .masking import Masker
@@ -28,22 +32,27 @@ _OF_OPTIONS = ("mlm_probability", "whole_word_masking", "lamb", "held_out_pairs"
 class Pretrainer(GraftedTrainer):
     def __init__(
         self,
-        model: Any,
-        tokenizer: Any,
+        model: PreTrainedModel,
+        tokenizer: DocumentTokenizer,
         options: PretrainOptions,
         arguments: TrainingArguments,
         pairs: Pairs,
         held_out: Pairs,
     ) -> None:
         self.options, self.meter = options, InjectionMeter(model.base_model)
-        self._sums: Any = 0
+        self._sums: Tensor | int = 0
         self._since = time.perf_counter()
         rate = Rate(arguments.learning_rate)
         concepts = Rate(options.concept_learning_rate, grafted=True)
         super().__init__(
             model,
             arguments,
-            rates={"encoder": rate, "head": rate, "concepts": concepts, **grafted_rates(options, model.config)},
+            rates={
+                "encoder": rate,
+                "head": rate,
+                "concepts": concepts,
+                **grafted_rates(options, Task.injection_rate_times_width / model.config.hidden_size),
+            },
             identity={name: getattr(options, name) for name in _OF_OPTIONS}
             | {"total batch size": update_size(arguments), "corpus": pairs.passages.file.stem},
             data_collator=Masker(tokenizer, options.mlm_probability, whole_words=options.whole_word_masking),
@@ -58,14 +67,16 @@ class Pretrainer(GraftedTrainer):
         counts = [sum(int((b["labels"] != IGNORED).sum()) for b in batches), sum(len(b["labels"]) for b in batches)]
         return self.accelerator.reduce(torch.tensor(counts, device=device), "sum").clamp(min=1)
 
-    def compute_loss(self, model: Any, inputs: dict[str, Tensor], *, num_items_in_batch: Tensor) -> Tensor:
+    def compute_loss(self, model: PreTrainedModel, inputs: dict[str, Tensor], *, num_items_in_batch: Tensor) -> Tensor:
         masked, pairs = num_items_in_batch
         output = model(**inputs, masked_only=True, num_items_in_batch=masked, num_pairs_in_batch=pairs)
         self._sums = self._sums + self._measure(inputs, output).sum(0)
         return output.loss * self.args.world_size  # gradients are averaged over the processes
 
     @torch.no_grad()
-    def prediction_step(self, model: Any, inputs: dict[str, Tensor], *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def prediction_step(
+        self, model: PreTrainedModel, inputs: dict[str, Tensor], *args: object, **kwargs: object
+    ) -> tuple[Tensor | None, ...]:
         """A row of sums for each pair, so that Trainer can drop the pairs that it repeats to even out processes."""
         inputs = self._prepare_inputs(inputs)
         with self.compute_loss_context_manager():
@@ -73,7 +84,7 @@ class Pretrainer(GraftedTrainer):
         return None, sums, inputs["next_sentence_label"]
 
     @torch.no_grad()
-    def _measure(self, inputs: dict[str, Tensor], output: Any) -> Tensor:
+    def _measure(self, inputs: dict[str, Tensor], output: ModelOutput) -> Tensor:
         """[batch, sums]: `_SUMS`, then each layer's ‖injection‖ / ‖h‖ summed over the tokens."""
         rows, columns = (inputs["labels"] != IGNORED).nonzero().T
         words = _outcomes(output.prediction_logits, inputs["labels"][rows, columns])
@@ -94,23 +105,23 @@ class Pretrainer(GraftedTrainer):
         super().log(logs, start_time)
         self.state.epoch = share
 
-    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+    def evaluate(self, *args: object, **kwargs: object) -> dict[str, float]:
         start = time.perf_counter()
         scores = super().evaluate(*args, **kwargs)
         self._since += time.perf_counter() - start
         return scores
 
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
         if self.args.should_save:  # under FSDP, Trainer would have every process write the same files at once
             super()._save(output_dir, state_dict)
 
-    def optimizer_class_and_settings(self) -> tuple[Any, dict[str, Any]]:
+    def optimizer_class_and_settings(self) -> tuple[type[Optimizer], dict[str, object]]:
         if not self.options.lamb:
             return super().optimizer_class_and_settings()
         betas = self.args.adam_beta1, self.args.adam_beta2
         return Lamb, {"lr": self.args.learning_rate, "betas": betas, "eps": self.args.adam_epsilon}
 
-    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+    def create_scheduler(self, num_training_steps: int, optimizer: Optimizer | None = None) -> LRScheduler:
         if self.options.square_root_decay:
             factor = partial(_square_root_decay, self.args.get_warmup_steps(num_training_steps), num_training_steps)
             self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer or self.optimizer, factor)

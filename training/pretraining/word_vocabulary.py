@@ -2,19 +2,20 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import torch
 
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.errors import InputError
-from graftbert.modeling.character_cnn import CharacterCNN
-from graftbert.modeling.characters import spell
+from graftbert.modeling.text_characters import spell
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
-from ..base_bert import Parts, word_settings
-from ..characters.decoder import BIAS, WEIGHT, decoder_for
-from ..provenance import note_words
+from ..grafting.bert import word_settings
+from ..grafting.characters.decoder import decoder_for
+from ..grafting.parts import WORD_TABLE, Decoder, Parts
+from ..grafting.provenance import note_words
 from .options import PretrainOptions
 from .parallel import map_documents
 
@@ -22,12 +23,11 @@ logger = logging.getLogger(__name__)
 
 MOST_COUNTED = 2_000_000  # past twice this many distinct words the rarest are forgotten, so memory stays flat
 LONGEST_WORD = 100  # WordPiece reads a longer one as unknown
-_CNN = "embeddings.word_embeddings."
 
 
 def with_words_of(corpus: Corpus, parts: Parts, options: PretrainOptions) -> Parts:
     """A word that the decoder knows keeps its row. A new one starts from its Character-CNN vector, as if tied."""
-    config, weights, old = parts
+    old = parts.tokenizer
     counts: Counter[str] = Counter()
     for found in map_documents(partial(_count, old), corpus.documents(), options.preprocessing_num_workers, "Counting"):
         counts.update(found)
@@ -39,24 +39,22 @@ def with_words_of(corpus: Corpus, parts: Parts, options: PretrainOptions) -> Par
     logger.info("The model will predict the corpus's %s most frequent words.", f"{len(words):,}")
 
     settings = ("do_lower_case", "strip_accents", "tokenize_chinese_chars", "model_max_length", "ascii_only")
-    tokenizer = type(old)._from_words(words, **{name: getattr(old, name) for name in settings})
-    tokenizer._attach(old.lexicon, old.knowledge_fingerprint, old.abbreviations)
-    config.update(word_settings(tokenizer))
-    note_words(config, corpus.sources)
-    known = old.get_vocab() if WEIGHT in weights else {}
-    if known:
-        weights |= decoder_for(tokenizer, known, weights)
+    tokenizer = type(old).from_words(words, **{name: getattr(old, name) for name in settings})
+    tokenizer.attach(old.lexicon, old.knowledge_fingerprint, old.abbreviations)
+    parts.config.update(word_settings(tokenizer))
+    note_words(parts.config, corpus.sources)
+    known = old.get_vocab() if parts.decoder else {}
+    if parts.decoder:
+        decoder = decoder_for(tokenizer, known, parts.decoder)
     else:
-        weights |= {WEIGHT: torch.zeros(len(tokenizer), config.hidden_size), BIAS: torch.zeros(len(tokenizer))}
-    cnn = CharacterCNN(config)
-    cnn.load_state_dict({name.removeprefix(_CNN): w for name, w in weights.items() if name.startswith(_CNN)})
-    new = [word for word in words if word not in known]
+        decoder = Decoder(torch.zeros(len(tokenizer), parts.config.hidden_size), torch.zeros(len(tokenizer)))
+    new, cnn = [word for word in words if word not in known], parts.encoder[WORD_TABLE]
     with torch.no_grad():
         for start in range(0, len(new), 1024):
             chunk = new[start : start + 1024]
-            weights[WEIGHT][tokenizer.convert_tokens_to_ids(chunk)] = cnn(torch.tensor(list(map(spell, chunk))))
-    return Parts(config, weights, tokenizer)
+            decoder.weight[tokenizer.convert_tokens_to_ids(chunk)] = cnn(torch.tensor(list(map(spell, chunk))))
+    return replace(parts, tokenizer=tokenizer, decoder=decoder)
 
 
-def _count(tokenizer: Any, documents: list[str]) -> Counter[str]:
-    return Counter(word for text in documents for word in tokenizer._words(text) if len(word) <= LONGEST_WORD)
+def _count(tokenizer: DocumentTokenizer, documents: list[str]) -> Counter[str]:
+    return Counter(word for text in documents for word in tokenizer.words(text) if len(word) <= LONGEST_WORD)

@@ -19,7 +19,7 @@ from huggingface_hub.utils import validate_repo_id
 from graftbert.data_scripts.errors import InputError
 from graftbert.model_cards.card import CARD_FILE
 
-from .contents import Files
+from ..grafting.contents import Files
 
 # The history tells which files are ours, by these words in our commits.
 _OUR_TITLE = re.compile(r"Upload the (model|knowledge base) with GraftBERT")

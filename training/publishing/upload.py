@@ -15,21 +15,21 @@ from tqdm import tqdm
 from graftbert.data_scripts.errors import InputError
 from graftbert.model_cards.card import CARD_FILE, addressed, knowledge_card
 from graftbert.model_cards.licences import Objection, checkpoint_objections, knowledge_objections
-from graftbert.modeling.lexicon import LEXICON_FILE
+from graftbert.modeling.linking_lexicon import LEXICON_FILE
 
-from ..checkpoints import Source
+from ..core.options import Source
+from ..grafting.contents import CONFIG_FILE, Files, checkpoint_files, content, is_ours, read_config
+from ..grafting.withholding import require_separable, withhold
 from ..knowledge.base import KNOWLEDGE_FILES, RECORD_FILE, KnowledgeBase, read_concepts, read_record
-from .contents import CONFIG_FILE, Files, checkpoint_files, content, is_ours, read_config
 from .guard import guard
 from .repository import Holdings, Repository
-from .withholding import require_separable, withhold
 
 logger = logging.getLogger(__name__)
 
 _TRAINER_CHECKPOINT = re.compile(r"checkpoint-\d+")
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class HubOptions:
     without_knowledge: bool = field(
         default=False,
@@ -45,7 +45,7 @@ class HubOptions:
     )
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class HubUpload(HubOptions):
     repo_id: str
     private: bool | None = None  # None makes a new repo private, and accepts an existing one as it is

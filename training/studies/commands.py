@@ -9,10 +9,9 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
 
-from ..command_line import switch
+from ..core.command_line import switch
 from ..knowledge.options import BuildOptions
 from .study_file import Section
 
@@ -21,9 +20,9 @@ STEPS = (KNOWLEDGE, "graft", "pretrain", "fasttext")
 RESUMABLE = ("pretrain", "finetune")
 _FUNCTIONS = {
     KNOWLEDGE: ("knowledge.build", "build_knowledge"),
-    "graft": ("grafting", "graft"),
+    "graft": ("grafting.run", "graft"),
     "pretrain": ("pretraining.run", "pretrain"),
-    "fasttext": ("static.fasttext", "train_fasttext"),
+    "fasttext": ("grafting.static.fasttext", "train_fasttext"),
     "finetune": ("finetuning.run", "finetune"),
 }
 _NOT_FOR_STUDIES = {
@@ -86,20 +85,16 @@ def _plain(value: Any) -> Any:
 
 @cache
 def _actions(command: str) -> dict[str, argparse.Action]:
-    from ..loop.command import DataclassParser
+    from ..core.dataclass_parser import DataclassParser
 
-    groups = getattr(_module(command), "OPTION_GROUPS", [CorpusOptions] if command == "fasttext" else [])
+    groups = getattr(_module(command), "OPTION_GROUPS", [])
     parser = DataclassParser(groups, prog=command, description="", usage="")
     if command == KNOWLEDGE:
         parser.add_argument("--sources", nargs="+")
         for option in fields(BuildOptions):
             kind, nargs = option.metadata["type"], "+" if option.metadata["many"] else None
             parser.add_argument(f"--{option.name}", type=switch if kind is bool else kind, nargs=nargs)
-    if command == "fasttext":
-        parser.add_argument("--corpus", nargs="+")
-        for name in _module(command).train_fasttext.__kwdefaults__:
-            parser.add_argument(f"--{name}", type=int)
-    return {action.dest: action for action in reversed(parser._actions) if action.dest != "help"}
+    return {action.dest: action for action in reversed(parser._actions) if action.dest != "help"}  # noqa: SLF001
 
 
 def _module(command: str) -> Any:

@@ -27,7 +27,7 @@ class Bucket(NamedTuple):
 
 def coverage_of(tokenizer: Any, record: Record) -> list[str]:
     """For each gold entity: whether none, some or all of its words are linked, and if all, whether to one concept."""
-    (document,) = tokenizer._documents([record["text"]])
+    (document,) = tokenizer.documents([record["text"]])
     degrees = []
     for entity in record["entities"]:
         concepts = [

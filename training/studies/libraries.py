@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from ..grafting.static.fasttext import require_trainer
+from ..grafting.static.vectors import require_reader
 from ..knowledge.methods import require_libraries_of
 from ..knowledge.options import BuildOptions
-from ..static.fasttext import require_trainer
-from ..static.vectors import require_reader
 from .commands import KNOWLEDGE
 from .folder import Job
 

@@ -11,11 +11,10 @@ import torch
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.records import Record
-from graftbert.modeling.batches import pad
+from graftbert.modeling.prediction_batches import pad
 
-from ..checkpoints import load_finetuned
-from ..finetuning.examples import windows_of
-from ..injection_meter import InjectionMeter
+from ..grafting.checkpoints import load_finetuned
+from ..grafting.injection_meter import InjectionMeter
 from ..tasks import TASK_KINDS, Task
 from .coverage import coverage_of
 from .digests import digest
@@ -63,10 +62,10 @@ def _injection(task: Task, gold: list[Record]) -> dict[str, list[float]]:
     meter = InjectionMeter(task.model.base_model)
     if not meter.modules:
         return {}
-    windows = (window for record in gold for example in task.examples(record) for window in windows_of(example))
+    windows = (window for record in gold for example in task.examples(record) for window in example.windows)
     groups: dict[str, list[torch.Tensor]] = {"linked": [], "other": []}
     for _, window in zip(range(METERED_WINDOWS), windows, strict=False):
-        inputs = pad([{name: row for name, row in window.items() if name != "labels"}], task.tokenizer.pad_token_id)
+        inputs = pad([window], task.tokenizer.pad_token_id)
         inputs = {name: rows.to(task.model.device) for name, rows in inputs.items()}
         task.model.base_model(**inputs)
         ratios, is_linked = meter.ratios(inputs["attention_mask"]), inputs["concept_ids"] > 0

@@ -14,9 +14,10 @@ from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.records import KINDS
 from graftbert.data_scripts.tasks import TASKS
 
-from .. import architectures
-from ..metrics import METRICS_BESIDE
-from ..options import sort_options
+from ..core.options import checked as in_range
+from ..core.options import resolve
+from ..grafting import architectures
+from ..tasks.metrics import METRICS_BESIDE
 from .commands import KNOWLEDGE, STEPS, checked
 from .digests import PATH_OPTIONS, Digests
 from .folder import OUTPUT, PREPARED, RUNS, Job
@@ -157,7 +158,7 @@ class _Planner:
             section.require_known("architecture", options["architecture"], architectures.NAMES, "architecture")
         try:
             if command == "finetune":
-                FinetuneOptions(**sort_options(options, FinetuneOptions, *OPTION_GROUPS)[0])
+                resolve(FinetuneOptions, in_range(options, *OPTION_GROUPS))
         except InputError as error:
             raise section.error(None, str(error)) from error
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from graftbert.data_scripts.errors import InputError
 
-from .. import architectures
-from ..checkpoints import locate
-from ..graft_plan import identify
-from ..vocabulary.options import GraphOptions
+from ..grafting import architectures
+from ..grafting.checkpoints import locate
+from ..grafting.graph_options import GraphOptions
+from ..grafting.plan import identify
 from .study_file import DEFAULT_SEEDS, Section, Study
 
 

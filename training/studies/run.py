@@ -11,8 +11,8 @@ from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
 
-from ..checkpoints import Source
-from ..metrics import METRICS_BESIDE
+from ..core.options import Source
+from ..tasks.metrics import METRICS_BESIDE
 from .findings import Findings
 from .folder import LOCK, PAGE, mark_as_study, require_study_folder
 from .libraries import require_libraries

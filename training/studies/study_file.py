@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graftbert.data_scripts.errors import InputError
 
-from ..settings import Section, read_section
+from ..core.settings import Section, read_section
 
 PAPERS = Path(__file__).parent / "papers"
 DEFAULT_SEEDS = 5

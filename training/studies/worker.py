@@ -17,8 +17,8 @@ from filelock import FileLock, Timeout
 
 from graftbert.data_scripts.errors import InputError
 
-from ..command_line import run
-from ..failures import explanation
+from ..core.command_line import run
+from ..core.failures import explanation
 from .commands import RESUMABLE, call
 from .folder import ERROR_FILE, LOCK, LOG_FILE, OUTPUT, RESULT_FILE, write_whole
 
@@ -112,9 +112,9 @@ def _run_or_resume(command: str, options: dict[str, Any], output: Path) -> None:
 
 
 def _discard(output: Path) -> None:
+    from ..grafting.static.vectors import MODEL_FILE
     from ..loop.folder import remove_run
     from ..pretraining.options import FIRST_PHASE_FOLDER
-    from ..static.fasttext import MODEL_FILE
 
     remove_run(output / FIRST_PHASE_FOLDER)
     remove_run(output, MODEL_FILE)

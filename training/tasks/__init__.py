@@ -6,10 +6,4 @@ from .entities import Entities
 from .relations import Relations
 from .sentence_pairs import Inference, Similarity
 
-TASK_KINDS: dict[str, type[Task]] = {
-    "ner": Entities,
-    "relation": Relations,
-    "classification": Classification,
-    "similarity": Similarity,
-    "nli": Inference,
-}
+TASK_KINDS: dict[str, type[Task]] = {t.kind: t for t in (Entities, Relations, Classification, Similarity, Inference)}

@@ -1,50 +1,100 @@
-"""What every kind of task provides."""
+"""What every kind of task provides: its defaults, its head, its examples and its metric."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, NamedTuple
+
+import torch
+from transformers import PreTrainedModel
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.records import Record
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.prediction_batches import pad
+from graftbert.modeling.text_document import Inputs
+from graftbert.modeling.text_records import Prediction, Record
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
-from ..metrics import METRICS_BESIDE, Scores
+from ..core.options import Given
+from ..grafting.architectures import Architecture
+from .metrics import METRICS_BESIDE, Scores
 
-Example = dict[str, Any]  # unpadded inputs, and `labels`
+
+class Example(NamedTuple):
+    """The unpadded windows of one text or pair, and what the head must give for them."""
+
+    windows: list[Inputs]
+    labels: int | float | list[int] | list[float]
 
 
 class Task(ABC):
     """A model and its tokenizer, put to one kind of work. `notes` counts whatever could not be used in full."""
 
+    kind: ClassVar[str]  # the config's `task_kind`
     head: ClassVar[str] = "ForSequenceClassification"
     default_length: ClassVar[int] = 512
+    # Where an example has one label, that label goes with its length, and batches of like length stall learning.
+    sampling: ClassVar[str] = "random"
+    # Adam moves every entry of Δ by about the rate, and an output sums over the width, so the rate must fall with it.
+    injection_rate_times_width: ClassVar[float] = 0.1
     metric: str
     definition: str
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: PreTrainedModel, tokenizer: DocumentTokenizer) -> None:
         self.model, self.tokenizer = model, tokenizer
         self.notes: Counter[str] = Counter()
 
     @classmethod
+    def refuse_unworkable(cls, given: Given, architecture: Architecture) -> None:
+        """Raise for an option of `finetune` that cannot work for this task."""
+        for name in ("unlinked_bonus", "consistent_entities"):
+            if given.get(name):
+                raise InputError(f"--{name} is for entities, not {cls.kind}. Leave it out.")
+
+    @classmethod
     @abstractmethod
-    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+    def head_settings(cls, train: Sequence[Record]) -> Json:
         """The config's labels and problem type, inferred from the training records."""
 
     def prepare(self, train: Sequence[Record]) -> None:  # noqa: B027
         """Fit whatever else the training records decide, before any example is made."""
 
+    @property
+    def batch_size(self) -> int:
+        return 32
+
     @abstractmethod
     def examples(self, record: Record) -> Iterator[Example]: ...
 
-    def predict(self, records: Sequence[Record], batch_size: int) -> list[Record]:
-        """For each record, the fields that the model adds to it. Gold labels are not read."""
-        return self.model.predict(self.tokenizer, records, batch_size=batch_size, notes=self.notes)
+    def collate(self, examples: Sequence[Example]) -> dict[str, torch.Tensor]:
+        owners = [row for row, example in enumerate(examples) for _ in example.windows]
+        batch = pad([window for example in examples for window in example.windows], self.tokenizer.pad_token_id)
+        batch["labels"] = torch.tensor([example.labels for example in examples])
+        if len(owners) > len(examples):
+            batch["overflow_to_sample_mapping"] = torch.tensor(owners)
+        return batch
+
+    def tune(self, records: Sequence[Record], predictions: list[Prediction], given: Given) -> list[Prediction]:
+        """Choose on validation what needs no training and was not `given`, and return the predictions with that."""
+        return predictions
+
+    def tuned(self) -> Json:
+        """What `tune` has chosen, for the card."""
+        return {}
+
+    def known_labels(self, test: Sequence[Record]) -> set[str]:
+        """The labels that the model can give, as records spell them. Raises if it cannot be scored on `test`."""
+        return set(self.model.config.label2id)
+
+    def annotated(self, prediction: Prediction, labels: set[str]) -> Prediction:
+        """The part of a prediction that a corpus with these labels says anything about."""
+        return prediction
 
     @staticmethod
     @abstractmethod
-    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores: ...
+    def score(records: Sequence[Record], predictions: Sequence[Prediction]) -> Scores: ...
 
-    def final_score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    def final_score(self, records: Sequence[Record], predictions: Sequence[Prediction]) -> Scores:
         """`score`, with any measure too slow to take at every epoch."""
         return self.score(records, predictions)
 
@@ -52,7 +102,7 @@ class Task(ABC):
         return METRICS_BESIDE[self.metric]
 
 
-def numbered(labels: Sequence[str], problem_type: str | None = "single_label_classification") -> dict[str, Any]:
+def numbered(labels: Sequence[str], problem_type: str | None = "single_label_classification") -> Json:
     if len(labels) < (1 if problem_type == "multi_label_classification" else 2):
         found = f"only the label {labels[0]!r}" if labels else "no label"
         raise InputError(f"The training data has {found}, so there is nothing to learn. Check its labels.")

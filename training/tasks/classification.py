@@ -1,18 +1,27 @@
 """Text classification, with one label a text or several. A long text is read through all its windows."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from graftbert.data_scripts.records import Record, labels_of
+from transformers import PreTrainedModel
 
-from ..metrics import Scores, accuracy_scores, f1_scores
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.records import labels_of
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.text_records import Prediction, Record
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
+
+from ..core.options import Given
+from ..grafting.architectures import Architecture
 from .base import Example, Task, numbered
+from .metrics import Scores, accuracy_scores, f1_scores
 
 MULTI_LABEL = "multi_label_classification"
 
 
 class Classification(Task):
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    kind = "classification"
+
+    def __init__(self, model: PreTrainedModel, tokenizer: DocumentTokenizer) -> None:
         super().__init__(model, tokenizer)
         self.multi_label = model.config.problem_type == MULTI_LABEL
         self.metric, self.definition = (
@@ -22,28 +31,34 @@ class Classification(Task):
         )
 
     @classmethod
-    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+    def refuse_unworkable(cls, given: Given, architecture: Architecture) -> None:
+        super().refuse_unworkable(given, architecture)
+        if given.get("train_sampling_strategy") == "batch_rebalance":
+            raise InputError("--train_sampling_strategy batch_rebalance cannot measure texts of several windows.")
+
+    @classmethod
+    def head_settings(cls, train: Sequence[Record]) -> Json:
         labels = sorted({label for record in train for label in labels_of(record)})
         return numbered(labels, MULTI_LABEL) if "labels" in train[0] else numbered(labels)
 
     def examples(self, record: Record) -> Iterator[Example]:
         label2id = self.model.config.label2id
+        windows = [window.inputs for window in self.tokenizer.windows(*self.tokenizer.documents([record["text"]]))]
         if self.multi_label:
             target = [float(label in record["labels"]) for label in sorted(label2id, key=label2id.get)]
-            yield {"windows": self._windows(record), "labels": target}
+            yield Example(windows, target)
         elif record["label"] in label2id:
-            yield {"windows": self._windows(record), "labels": label2id[record["label"]]}
+            yield Example(windows, label2id[record["label"]])
+
+    def known_labels(self, test: Sequence[Record]) -> set[str]:
+        if "labels" in test[0] and not self.multi_label:
+            raise InputError("The model gives a text one label, but the test data gives some texts several.")
+        return super().known_labels(test)
 
     @staticmethod
-    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    def score(records: Sequence[Record], predictions: Sequence[Prediction]) -> Scores:
         if all("label" in record for record in (*records, *predictions)):
             return accuracy_scores([record["label"] for record in records], [guess["label"] for guess in predictions])
-        gold, predicted = (
-            {(row, label) for row, record in enumerate(rows) for label in labels_of(record)}
-            for rows in (records, predictions)
-        )
+        gold = {(row, label) for row, record in enumerate(records) for label in labels_of(record)}
+        predicted = {(row, label) for row, guess in enumerate(predictions) for label in guess["labels"]}
         return f1_scores(gold, predicted)
-
-    def _windows(self, record: Record) -> list[Example]:
-        (document,) = self.tokenizer._documents([record["text"]])
-        return [window.inputs for window in self.tokenizer._windows(document)]

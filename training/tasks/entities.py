@@ -2,51 +2,78 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from graftbert.data_scripts.records import Record
-from graftbert.modeling.consistency import made_consistent
-from graftbert.modeling.crf import IGNORED
-from graftbert.modeling.windows import Document
+import numpy as np
+import torch
 
-from ..metrics import Scores, f1_scores
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.head_crf import IGNORED
+from graftbert.modeling.prediction_batches import pad
+from graftbert.modeling.prediction_consistency import made_consistent
+from graftbert.modeling.text_document import Document
+from graftbert.modeling.text_records import Entity, Prediction, Record
+
+from ..core.options import Given
+from ..grafting.architectures import Architecture
 from .base import Example, Task, numbered
+from .metrics import Scores, f1_scores
 
 logger = logging.getLogger(__name__)
 
 
 class Entities(Task):
+    kind = "ner"
     head = "ForTokenClassification"
     default_length = 128
+    sampling = "group_by_length"
     metric = "f1"
     definition = "micro-averaged F1 of entities whose type and character span match the corpus's own exactly"
 
     @classmethod
-    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+    def refuse_unworkable(cls, given: Given, architecture: Architecture) -> None:
+        if given.get("unlinked_bonus") and not architecture.has_links:
+            raise InputError(
+                f"--unlinked_bonus is for a knowledge base, which {architecture.name} lacks. Leave it out."
+            )
+
+    @classmethod
+    def head_settings(cls, train: Sequence[Record]) -> Json:
         types = sorted({entity["label"] for record in train for entity in record["entities"]})
         return numbered(["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")], problem_type=None)
 
+    @property
+    def batch_size(self) -> int:
+        """Eight windows of packed sentences hold about as much text as the paper's 32 sentences."""
+        return 8 if self.tokenizer.pack_sentences else 32
+
     def examples(self, record: Record) -> Iterator[Example]:
-        (document,) = self.tokenizer._documents([record["text"]])
+        (document,) = self.tokenizer.documents([record["text"]])
         tags = word_tags(document, record["entities"])
         if unreachable := _count_unreachable(document, record["entities"], tags):
             why = "nested, ending inside a word, or across list items"
             self.notes[f"entities that no tagging of words can give ({why})"] += unreachable
         label2id, unit_starts = self.model.config.label2id, {unit.start for unit in document.units}
-        for words, first_pieces, inputs in self.tokenizer._windows(document, items_apart=True):
+        for words, first_pieces, inputs in self.tokenizer.windows(document, items_apart=True):
             labels = [IGNORED] * len(inputs["input_ids"])
             for word, piece in zip(words, first_pieces, strict=True):
                 opens = word == words.start or word in unit_starts  # perhaps in the middle of an entity
                 tag = f"B-{tags[word][2:]}" if opens and tags[word] != "O" else tags[word]
                 labels[piece] = label2id.get(tag, IGNORED)
             if words:
-                yield {**inputs, "labels": labels}
+                yield Example([inputs], labels)
 
-    def choose_consistency(self, records: Sequence[Record], predictions: list[Record]) -> list[Record]:
+    def collate(self, examples: Sequence[Example]) -> dict[str, torch.Tensor]:
+        rows = [{**example.windows[0], "labels": np.asarray(example.labels)} for example in examples]
+        return pad(rows, self.tokenizer.pad_token_id)
+
+    def tune(self, records: Sequence[Record], predictions: list[Prediction], given: Given) -> list[Prediction]:
         """Turn `consistent_entities` on if it improves these validation predictions, and return the better ones."""
-        consistent = []
+        if given.get("consistent_entities") is not None:
+            return predictions
+        consistent: list[Prediction] = []
         for record, prediction in zip(records, predictions, strict=True):
-            (document,) = self.tokenizer._documents([record["text"]], link=False)
+            (document,) = self.tokenizer.documents([record["text"]], link=False)
             consistent.append({"entities": made_consistent(document, prediction["entities"])})
         before, after = (self.score(records, own)["f1"] for own in (predictions, consistent))
         self.model.config.consistent_entities = helps = after > before
@@ -55,29 +82,39 @@ class Entities(Task):
         )
         return consistent if helps else predictions
 
+    def tuned(self) -> Json:
+        return {"consistent_entities": self.model.config.consistent_entities}
+
+    def known_labels(self, test: Sequence[Record]) -> set[str]:
+        return {tag[2:] for tag in self.model.config.label2id} - {""}
+
+    def annotated(self, prediction: Prediction, labels: set[str]) -> Prediction:
+        """bc5-disease, for one, says nothing of chemicals."""
+        return {"entities": [entity for entity in prediction["entities"] if entity["entity_group"] in labels]}
+
     @staticmethod
-    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    def score(records: Sequence[Record], predictions: Sequence[Prediction]) -> Scores:
         gold, predicted = (
-            {((row, e["start"], e["end"]), e[label]) for row, record in enumerate(rows) for e in record["entities"]}
-            for rows, label in ((records, "label"), (predictions, "entity_group"))
+            {((row, e["start"], e["end"]), e["label"]) for row, entities in enumerate(rows) for e in entities}
+            for rows in ([record["entities"] for record in records], map(_as_given, predictions))
         )
         return f1_scores(gold, predicted)
 
-    def final_score(self, records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    def final_score(self, records: Sequence[Record], predictions: Sequence[Prediction]) -> Scores:
         """Adds `seqeval_f1`, over word tags as most papers report it, and how many gold entities are `unreachable`."""
-        from ..seqeval_metric import Seqeval
+        from .seqeval_metric import Seqeval
 
         references, guesses, unreachable = [], [], 0
         for record, prediction in zip(records, predictions, strict=True):
-            (document,) = self.tokenizer._documents([record["text"]], link=False)
+            (document,) = self.tokenizer.documents([record["text"]], link=False)
             references.append(word_tags(document, record["entities"]))
-            guesses.append(word_tags(document, [{**e, "label": e["entity_group"]} for e in prediction["entities"]]))
+            guesses.append(word_tags(document, _as_given(prediction)))
             unreachable += _count_unreachable(document, record["entities"], references[-1])
         seqeval = Seqeval(keep_in_memory=True).compute(predictions=guesses, references=references)
         return {**self.score(records, predictions), "seqeval_f1": seqeval["f1"], "unreachable": unreachable}
 
 
-def word_tags(document: Document, entities: Sequence[Record]) -> list[str]:
+def word_tags(document: Document, entities: Sequence[Entity]) -> list[str]:
     """IOB2 tags. An entity takes every word that it touches; where entities overlap, the longest wins."""
     tags = ["O"] * len(document.starts)
     for entity in sorted(entities, key=lambda entity: (entity["start"] - entity["end"], entity["start"])):
@@ -87,11 +124,15 @@ def word_tags(document: Document, entities: Sequence[Record]) -> list[str]:
     return tags
 
 
+def _as_given(prediction: Prediction) -> list[Entity]:
+    return [{"start": e["start"], "end": e["end"], "label": e["entity_group"]} for e in prediction["entities"]]
+
+
 def _tagged(label: str, words: range) -> list[str]:
     return [f"B-{label}"] + [f"I-{label}"] * (len(words) - 1)
 
 
-def _count_unreachable(document: Document, entities: Sequence[Record], tags: list[str]) -> int:
+def _count_unreachable(document: Document, entities: Sequence[Entity], tags: list[str]) -> int:
     def is_reached(start: int, end: int, label: str) -> bool:
         words = document.words_in(start, end)
         goes_on = tags[words.stop : words.stop + 1] == [f"I-{label}"]

@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import Any
 
 import torch
 
-from graftbert.data_scripts.records import Record
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.text_records import Prediction, Record
 
-from ..metrics import Scores, accuracy_scores, correlation_scores
 from .base import Example, Task, numbered
+from .metrics import Scores, accuracy_scores, correlation_scores
 
 
 class Similarity(Task):
+    kind = "similarity"
+    injection_rate_times_width = 0.0128  # at the usual rate, it scores below the plain model on validation
     metric = "pearson"
     definition = "Pearson's correlation between the predicted and the gold similarities"
 
     @classmethod
-    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+    def head_settings(cls, train: Sequence[Record]) -> Json:
         return {"id2label": {0: "similarity"}, "label2id": {"similarity": 0}, "problem_type": "regression"}
 
     def prepare(self, train: Sequence[Record]) -> None:
@@ -28,28 +30,26 @@ class Similarity(Task):
                 torch.nn.init.ones_(self.model.classifier.weight)
 
     def examples(self, record: Record) -> Iterator[Example]:
-        yield {**self.tokenizer._pair_inputs(record, self.notes), "labels": float(record["score"])}
+        yield Example([self.tokenizer.pair_inputs(record, self.notes)], float(record["score"]))
 
     @staticmethod
-    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    def score(records: Sequence[Record], predictions: Sequence[Prediction]) -> Scores:
         return correlation_scores([record["score"] for record in records], [guess["score"] for guess in predictions])
 
 
 class Inference(Task):
+    kind = "nli"
     metric = "accuracy"
     definition = "the share of pairs given their gold label"
 
     @classmethod
-    def head_settings(cls, train: Sequence[Record]) -> dict[str, Any]:
+    def head_settings(cls, train: Sequence[Record]) -> Json:
         return numbered(sorted({record["label"] for record in train}))
 
     def examples(self, record: Record) -> Iterator[Example]:
         if record["label"] in self.model.config.label2id:
-            yield {
-                **self.tokenizer._pair_inputs(record, self.notes),
-                "labels": self.model.config.label2id[record["label"]],
-            }
+            yield Example([self.tokenizer.pair_inputs(record, self.notes)], self.model.config.label2id[record["label"]])
 
     @staticmethod
-    def score(records: Sequence[Record], predictions: Sequence[Record]) -> Scores:
+    def score(records: Sequence[Record], predictions: Sequence[Prediction]) -> Scores:
         return accuracy_scores([record["label"] for record in records], [guess["label"] for guess in predictions])

@@ -1,6 +1,6 @@
 import pytest
 
-from graftbert.modeling.matching import link
+from graftbert.modeling.linking_matching import link
 
 ENGLISH = """id,name,synonyms,parents
 1,"Anemia, Hemolytic",,

@@ -24,7 +24,7 @@ from transformers import (
 
 from graftbert.modeling.configuration_vgcn_bert import FUSIONS
 from graftbert.training import graft, pretrain
-from graftbert.training.architectures import ARCHITECTURES
+from graftbert.training.grafting.architectures import ARCHITECTURES
 
 CONFIG = Path(__file__).parents[3] / "training" / "launch" / "fsdp.yaml"
 # Plain descent's step is the gradient, and clipping makes it depend on the norm over all shards.

@@ -9,9 +9,9 @@ from huggingface_hub import ModelCard, constants
 from loopback_hub import HOST, READ_TOKEN, Handler, Repo
 
 from graftbert.data_scripts import InputError
-from graftbert.training.checkpoints import load_finetuned
+from graftbert.training.grafting.checkpoints import load_finetuned
+from graftbert.training.grafting.old_transformers import name_indirect_imports
 from graftbert.training.publishing import HubUpload
-from graftbert.training.publishing.old_transformers import name_indirect_imports
 
 STRAYS = ("training_args.bin", "optimizer.pt", "notes.txt", "my_script.py", "patients.json", "extra.safetensors")
 RESULTS = {"eval_results.json", "test_results.json", "test_predictions.jsonl", "trainer_state.json"}

@@ -1,0 +1,161 @@
+"""BERT's pretraining heads: masked words, and whether the second segment follows the first."""
+
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.modeling_outputs import MaskedLMOutput
+from transformers.models.bert.modeling_bert import (
+    BertForPreTrainingOutput,
+    BertLMPredictionHead,
+    BertOnlyMLMHead,
+    BertPreTrainingHeads,
+)
+from transformers.utils import can_return_tuple
+
+from .configuration import GraftedConfig
+from .head_crf import IGNORED
+from .modeling_base import GraftedHead
+
+
+class _TiedPredictions(BertLMPredictionHead):
+    """BERT's head, but it alone owns its bias. BERT's decoder shares it, and FSDP refuses a weight in two units."""
+
+    def __init__(self, head: BertLMPredictionHead) -> None:
+        nn.Module.__init__(self)
+        self.transform, self.decoder, self.bias = head.transform, head.decoder, head.bias
+        self.decoder.bias = None
+
+    def forward(self, states: Tensor) -> Tensor:
+        return super().forward(states).add_(self.bias)
+
+
+class _WordPredictor(GraftedHead):
+    _tied_weights_keys: ClassVar[dict[str, str]] = {
+        "cls.predictions.decoder.weight": "bert.embeddings.word_embeddings.weight",
+    }
+    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = [r"decoder\.bias"]  # a copy, in some BERTs' files
+
+    def __init__(self, config: GraftedConfig, heads: BertOnlyMLMHead | BertPreTrainingHeads, *, pooled: bool) -> None:
+        super().__init__(config, pooled=pooled)
+        self.cls = heads
+        if self._tied_weights_keys and config.tie_word_embeddings:
+            self.cls.predictions = _TiedPredictions(self.cls.predictions)
+        else:  # it would be a second, unused bias
+            self.cls.predictions.bias = None
+        self.post_init()
+
+    def get_output_embeddings(self) -> nn.Module:
+        return self.cls.predictions.decoder
+
+    def set_output_embeddings(self, decoder: nn.Linear) -> None:
+        head = self.cls.predictions
+        head.decoder = decoder
+        if head.bias is not None and decoder.bias is not None:
+            head.bias, head.decoder.bias = decoder.bias, None
+        elif head.bias is not None and (added := len(decoder.weight) - len(head.bias)):  # the vocabulary was resized
+            head.bias = nn.Parameter(functional.pad(head.bias.detach(), (0, added)))
+
+    def _predict_words(
+        self, states: Tensor, labels: Tensor | None, masked_only: bool | None, count: Tensor | int | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """The logits, and the cross-entropy summed over the labelled tokens and divided by `count`."""
+        if labels is None:
+            return self.cls.predictions(states), None
+        is_masked = labels != IGNORED
+        if self.training if masked_only is None else masked_only:
+            states, labels = states[is_masked], labels[is_masked]
+        logits = self.cls.predictions(states)
+        total = functional.cross_entropy(logits.flatten(0, -2).float(), labels.flatten(), reduction="sum")
+        return logits, total / (is_masked.sum().clamp(min=1) if count is None else count)
+
+
+class GraftedForMaskedLM(_WordPredictor):
+    """`logits` are [batch, tokens, vocabulary].
+
+    With `labels` and `masked_only`, which is the default in training mode, only the labelled tokens are scored, and
+    `logits` are [labelled tokens, vocabulary]. The loss is the same.
+    """
+
+    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler", "seq_relationship", r"decoder\.bias"]
+
+    def __init__(self, config: GraftedConfig) -> None:
+        super().__init__(config, BertOnlyMLMHead(config), pooled=False)
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        concept_ids: Tensor | None = None,
+        character_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        masked_only: bool | None = None,
+        num_items_in_batch: Tensor | int | None = None,
+        **kwargs: Any,
+    ) -> MaskedLMOutput:
+        encoded = self.base_model(
+            input_ids=input_ids,
+            attention_mask=attention_mask,
+            token_type_ids=token_type_ids,
+            position_ids=position_ids,
+            inputs_embeds=inputs_embeds,
+            concept_ids=concept_ids,
+            character_ids=character_ids,
+            **kwargs,
+        )
+        logits, loss = self._predict_words(encoded.last_hidden_state, labels, masked_only, num_items_in_batch)
+        return MaskedLMOutput(loss, logits, encoded.hidden_states, encoded.attentions)
+
+
+class GraftedForPreTraining(_WordPredictor):
+    """loss = the mean cross-entropy of the masked tokens + that of the pairs. For the logits, see `GraftedForMaskedLM`.
+
+    `next_sentence_label` [batch] is 0 where the second segment follows the first, as in transformers. When a batch is
+    part of a larger one, `num_items_in_batch` and `num_pairs_in_batch` count the larger one's masked tokens and pairs.
+    """
+
+    def __init__(self, config: GraftedConfig) -> None:
+        super().__init__(config, BertPreTrainingHeads(config), pooled=True)
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        concept_ids: Tensor | None = None,
+        character_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        next_sentence_label: Tensor | None = None,
+        masked_only: bool | None = None,
+        num_items_in_batch: Tensor | int | None = None,
+        num_pairs_in_batch: Tensor | int | None = None,
+        **kwargs: Any,
+    ) -> BertForPreTrainingOutput:
+        encoded = self.base_model(
+            input_ids=input_ids,
+            attention_mask=attention_mask,
+            token_type_ids=token_type_ids,
+            position_ids=position_ids,
+            inputs_embeds=inputs_embeds,
+            concept_ids=concept_ids,
+            character_ids=character_ids,
+            **kwargs,
+        )
+        logits, loss = self._predict_words(encoded.last_hidden_state, labels, masked_only, num_items_in_batch)
+        follows = self.cls.seq_relationship(encoded.pooler_output)
+        if next_sentence_label is not None:
+            share: Tensor | float = 1
+            if num_pairs_in_batch is not None:
+                share = len(follows) / num_pairs_in_batch
+            elif num_items_in_batch is not None and labels is not None:  # the stock Trainer counts tokens alone
+                share = (labels != IGNORED).sum() / num_items_in_batch
+            pair_loss = share * functional.cross_entropy(follows.float(), next_sentence_label.flatten())
+            loss = pair_loss if loss is None else loss + pair_loss
+        return BertForPreTrainingOutput(loss, logits, follows, encoded.hidden_states, encoded.attentions)

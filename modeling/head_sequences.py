@@ -1,0 +1,109 @@
+"""Classification, similarity and inference from a pooled vector (El Boukkouri et al. 2022, section 5.3)."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.modeling_outputs import SequenceClassifierOutput
+from transformers.utils import can_return_tuple
+
+from .configuration import GraftedConfig
+from .modeling_base import GraftedHead, masked_mean, pair_features, required
+from .prediction_sequences import PREDICTORS, pool_windows
+from .text_records import Prediction, Record
+from .tokenization_documents import DocumentTokenizer
+
+
+class GraftedForSequenceClassification(GraftedHead):
+    """logits = fW + b, where f is the pooler's output p.
+
+    If the graph's vectors go to the head, f = [p; k̄], k̄ being their mean over the tokens. For NLI it is
+    [p; u; v; |u − v|; u ⊙ v], with u and v that mean over each sentence.
+    """
+
+    def __init__(self, config: GraftedConfig) -> None:
+        config.settle_classifier()
+        super().__init__(config, pooled=True)
+        self.dropout = self._dropout()
+        summaries = 4 if config.task_kind == "nli" else 1
+        self.classifier = nn.Linear(config.pooled_size + summaries * config.side_size, config.num_labels)
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        concept_ids: Tensor | None = None,
+        character_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        overflow_to_sample_mapping: Tensor | None = None,
+        num_items_in_batch: Tensor | int | None = None,
+        **kwargs: Any,
+    ) -> SequenceClassifierOutput:
+        """`labels` holds a class or a score for each example, or a 0 or 1 for each of its classes.
+
+        With `overflow_to_sample_mapping` [batch], as the tokenizer returns it, the rows are windows of longer texts,
+        and there is one row of logits a text.
+        """
+        encoded = self.base_model(
+            input_ids=input_ids,
+            attention_mask=attention_mask,
+            token_type_ids=token_type_ids,
+            position_ids=position_ids,
+            inputs_embeds=inputs_embeds,
+            concept_ids=concept_ids,
+            character_ids=character_ids,
+            **kwargs,
+        )
+        features = encoded.pooler_output
+        if encoded.knowledge is not None:
+            is_text = self.base_model.text_mask(input_ids, attention_mask)
+            features = self.base_model.side_by_side(features, self._summary(encoded.knowledge, is_text, token_type_ids))
+        logits = self.classifier(self.dropout(features))
+        if overflow_to_sample_mapping is not None:
+            logits = torch.stack(
+                [pool_windows(own) for own in logits.split(overflow_to_sample_mapping.bincount().tolist())]
+            )
+        loss = None
+        if labels is not None:
+            loss = self._total_loss(logits.float(), labels)
+            loss = loss / ((labels != -100).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch)
+        return SequenceClassifierOutput(loss, logits, encoded.hidden_states, encoded.attentions)
+
+    def predict(
+        self,
+        tokenizer: DocumentTokenizer,
+        records: Sequence[Record],
+        *,
+        batch_size: int = 32,
+        notes: Counter[str] | None = None,
+    ) -> list[Prediction]:
+        """What `graftbert predict` adds to each record. Input that is lost is counted in `notes`, or warned of."""
+        if self.config.task_kind not in PREDICTORS:
+            raise ValueError(f"Set the config's `task_kind` to one of {', '.join(PREDICTORS)}.")
+        counts: Counter[str] = Counter() if notes is None else notes
+        predictions = PREDICTORS[self.config.task_kind](self, tokenizer, records, batch_size, counts)
+        for note, count in counts.items() if notes is None else ():
+            warnings.warn(f"{note}: {count:,}", stacklevel=2)
+        return predictions
+
+    def _summary(self, knowledge: Tensor, is_text: Tensor, token_type_ids: Tensor | None) -> Tensor:
+        if self.config.task_kind != "nli":
+            return masked_mean(knowledge, is_text)
+        in_second = required(token_type_ids, "token_type_ids").bool()
+        return pair_features(masked_mean(knowledge, is_text & ~in_second), masked_mean(knowledge, is_text & in_second))
+
+    def _total_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        if self.config.problem_type == "regression" or self.config.num_labels == labels.ndim == 1:
+            return functional.mse_loss(logits, labels.float().view_as(logits), reduction="sum")
+        if labels.shape == logits.shape:
+            return functional.binary_cross_entropy_with_logits(logits, labels.float(), reduction="sum")
+        return functional.cross_entropy(logits, labels.view(-1), reduction="sum")

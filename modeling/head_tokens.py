@@ -1,0 +1,130 @@
+"""Sequence labelling: a linear layer and a CRF over words (El Boukkouri et al. 2022, section 5.3)."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from transformers.modeling_outputs import TokenClassifierOutput
+from transformers.utils import can_return_tuple
+
+from .configuration import GraftedConfig
+from .head_crf import CRF, IGNORED, continuation
+from .head_independent_tags import IndependentTags
+from .modeling_base import EncoderOutput, GraftedHead
+from .prediction_entities import find_entities
+from .text_records import Prediction, Record
+from .tokenization_documents import DocumentTokenizer
+
+IMPOSSIBLE = -1e4  # a logit whose probability is 0, yet which is finite even in half precision
+
+
+@dataclass
+class TaggerOutput(TokenClassifierOutput):
+    """`emissions` [batch, tokens, tags] are the scores before the CRF.
+
+    In evaluation mode the argmax of `logits` is the CRF's best path. In training mode they are the emissions.
+    """
+
+    emissions: Tensor | None = None
+
+
+class GraftedForTokenClassification(GraftedHead):
+    """emissions = hW + b, or [h; k]W + b if the head gets the graph's vectors. A word has its first piece's."""
+
+    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler"]
+
+    def __init__(self, config: GraftedConfig) -> None:
+        config.settle_tagger()
+        super().__init__(config, pooled=False)
+        self.tags = [config.id2label[index] for index in range(config.num_labels)]
+        self.dropout = self._dropout()
+        self.classifier = nn.Linear(config.hidden_size + config.side_size, config.num_labels)
+        self.crf: CRF | IndependentTags = CRF(self.tags) if config.use_crf else IndependentTags()
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        concept_ids: Tensor | None = None,
+        character_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        num_items_in_batch: Tensor | int | None = None,
+        **kwargs: Any,
+    ) -> TaggerOutput:
+        """`labels` is [batch, tokens], read at each word's first piece. The loss is −log P(labels), per label."""
+        encoded = self.base_model(
+            input_ids=input_ids,
+            attention_mask=attention_mask,
+            token_type_ids=token_type_ids,
+            position_ids=position_ids,
+            inputs_embeds=inputs_embeds,
+            concept_ids=concept_ids,
+            character_ids=character_ids,
+            **kwargs,
+        )
+        emissions = self._emissions(encoded)
+
+        is_text = self.base_model.text_mask(input_ids, attention_mask)
+        starts = self.base_model.word_starts(input_ids, is_text)
+        lengths = starts.sum(1)
+        first_pieces = (~starts).int().argsort(dim=1, stable=True)[:, : max(int(lengths.max()), 1)]
+        words = emissions.take_along_dim(first_pieces[..., None], dim=1)
+
+        loss = None
+        if labels is not None:
+            count = (labels != IGNORED).sum().clamp(min=1) if num_items_in_batch is None else num_items_in_batch
+            loss = self.crf(words, lengths, labels.masked_fill(~starts, IGNORED).gather(1, first_pieces)).sum() / count
+        if self.training:
+            return TaggerOutput(loss, emissions, encoded.hidden_states, encoded.attentions, emissions)
+
+        if self.config.unlinked_bonus and concept_ids is not None:
+            words = self.favour_unlinked(words, (starts & (concept_ids != 0)).gather(1, first_pieces))
+        logits = self._spread(self.crf.max_marginals(words, lengths), starts, is_text)
+        return TaggerOutput(loss, logits, encoded.hidden_states, encoded.attentions, emissions)
+
+    def predict(
+        self,
+        tokenizer: DocumentTokenizer,
+        records: Sequence[Record],
+        *,
+        batch_size: int = 32,
+        notes: Counter[str] | None = None,
+    ) -> list[Prediction]:
+        """The `entities` of each record's `text`, however long it is."""
+        texts = [record["text"] for record in records]
+        return [{"entities": entities} for entities in find_entities(self, tokenizer, texts, batch_size)]
+
+    def emissions(self, **inputs: Tensor) -> Tensor:
+        """The scores before the CRF, [batch, tokens, tags], without the cost of decoding them."""
+        return self._emissions(self.base_model(**inputs))
+
+    def _emissions(self, encoded: EncoderOutput) -> Tensor:
+        features = encoded.last_hidden_state
+        if encoded.knowledge is not None:
+            features = self.base_model.side_by_side(features, encoded.knowledge)
+        return self.classifier(self.dropout(features))
+
+    def favour_unlinked(self, words: Tensor, is_linked: Tensor) -> Tensor:
+        """Add `unlinked_bonus` to the B- tags in [..., words, tags], wherever `is_linked` [..., words] is false.
+
+        A model learns that a word with no link is seldom an entity, and so misses more of what the ontology lacks. An
+        entity earns the bonus once, at its first word: a bonus for every word would make entities too long.
+        """
+        bonus = words.new_tensor([self.config.unlinked_bonus * tag.startswith("B-") for tag in self.tags])
+        return words + ~is_linked[..., None] * bonus
+
+    def _spread(self, words: Tensor, starts: Tensor, is_text: Tensor) -> Tensor:
+        """Word scores [batch, words, tags] to token scores [batch, tokens, tags]. Later pieces continue the tag."""
+        scores = words.take_along_dim((starts.cumsum(1) - 1).clamp(min=0)[..., None], dim=1).clamp(min=IMPOSSIBLE)
+        continued = starts.new_tensor([continuation(tag, self.tags) for tag in self.tags], dtype=torch.long)
+        later = torch.full_like(scores, IMPOSSIBLE).scatter_reduce(2, continued.expand_as(scores), scores, "amax")
+        outside = scores.new_tensor([0 if tag == "O" else IMPOSSIBLE for tag in self.tags])
+        return scores.where(starts[..., None], later).where(is_text[..., None], outside)

@@ -1,0 +1,143 @@
+"""The abbreviations that a text defines, and their uses in it (Schwartz and Hearst 2003).
+
+Each bracket costs a bounded look around it, so the work is linear in the text, however its brackets nest.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .linking_matching import Mention
+
+HIDDEN = "\ufffd"  # stands for a masked token
+LONGEST_SHORT_FORM = 10
+LONGEST_LONG_FORM = 200
+
+# What a bracket holds, up to an aside as in `(ARF; n = 12)`.
+_BRACKET = re.compile(rf"[(\[（]\s{{0,3}}([^()\[\]（）\n]{{2,{LONGEST_LONG_FORM}}}?)\s{{0,3}}(?:[)\]）]|[,;]\s)")
+_CLAUSE_END = re.compile(r"[.!?;:]\s|\n")
+_WORD = re.compile(r"[^\W_]+")
+
+
+class Definition(NamedTuple):
+    """`short` stands for `text[start:end]`."""
+
+    short: str
+    start: int
+    end: int
+
+
+class Use(NamedTuple):
+    """`text[start:end]` is a short form."""
+
+    start: int
+    end: int
+    definition: Definition
+
+
+def find_definitions(text: str) -> list[Definition]:
+    """Each `long form (LF)` and `LF (long form)`, in order."""
+    return [definition for bracket in _BRACKET.finditer(text) if (definition := _definition_at(text, bracket))]
+
+
+def find_uses(text: str) -> list[Use]:
+    """Each whole-word use of a short form, in its own case. The last definition before it holds, or the first."""
+    defined = defaultdict(list)
+    for definition in find_definitions(text):
+        defined[definition.short].append(definition)
+    return [
+        Use(start, end, own[max(bisect_right(own, start, key=lambda definition: definition.start) - 1, 0)])
+        for start, end in (_occurrences(text, defined) if defined else ())
+        for own in [defined[text[start:end]]]
+    ]
+
+
+def link_abbreviations(text: str, mentions: list[Mention]) -> list[Mention]:
+    """`mentions`, with each defined short form linked as the end of its long form is, or not at all.
+
+    A longer term that contains the short form, such as `ACE inhibitors`, keeps its own concept.
+    """
+    linked: list[Mention] = []
+    done = 0
+    uses = find_uses(text)
+    concepts = _concepts_of_long_forms(uses, mentions)
+    for start, end, definition in uses:
+        first = bisect_right(mentions, start, lo=done, key=lambda mention: mention.end)
+        stop = bisect_left(mentions, end, lo=first, key=lambda mention: mention.start)
+        if any(mention.start < start or mention.end > end for mention in mentions[first:stop]):
+            continue
+        linked += mentions[done:first]
+        done = stop
+        if concept := concepts[definition]:
+            linked.append(Mention(start, end, concept))
+    return linked + mentions[done:]
+
+
+def _concepts_of_long_forms(uses: list[Use], mentions: list[Mention]) -> dict[Definition, int]:
+    """The concept that ends each long form, or 0. It may be an earlier short form's: `relapsing MS (RMS)`."""
+    use_ending_at = {use.end: use for use in uses}
+    concepts: dict[Definition, int] = {}
+    for definition in sorted({use.definition for use in uses}, key=lambda definition: (definition.end, definition)):
+        place = bisect_left(mentions, definition.end, key=lambda mention: mention.end)
+        head = mentions[place] if place < len(mentions) and mentions[place].start < definition.end else None
+        inner = use_ending_at.get(definition.end)
+        if inner and (head is None or (inner.start <= head.start and head.end <= inner.end)):
+            concepts[definition] = concepts.get(inner.definition, 0)
+        else:
+            concepts[definition] = head.concept if head else 0
+    return concepts
+
+
+def _definition_at(text: str, bracket: re.Match[str]) -> Definition | None:
+    offset = max(bracket.start() - LONGEST_LONG_FORM, 0)
+    before = text[offset : bracket.start()].rstrip()
+    if _is_short_form(short := bracket[1]):
+        end = offset + len(before)
+        start = _long_form_start(short, _CLAUSE_END.split(before)[-1], end)
+    elif before and _is_short_form(short := before.rsplit(None, 1)[-1]) and not short[1:].islower():
+        end = bracket.end(1)
+        start = _long_form_start(short, bracket[1], end)
+        start = start if start == bracket.start(1) else None  # most brackets are asides, which match only in part
+    else:
+        return None
+    if start is None or end - start <= len(short) or HIDDEN in text[start:end] or short in text[start:end].split():
+        return None
+    return Definition(short, start, end)
+
+
+def _is_short_form(candidate: str) -> bool:
+    if not 2 <= len(candidate) <= LONGEST_SHORT_FORM or not candidate[0].isalnum() or candidate == candidate.lower():
+        return False
+    return HIDDEN not in candidate and sum(bool(_WORD.search(word)) for word in candidate.split()) <= 2
+
+
+def _long_form_start(short: str, clause: str, end: int) -> int | None:
+    """Where the shortest ending of `clause` starts that spells `short`, in order, from the start of a word."""
+    letters = [letter.lower() for letter in short if letter.isalnum()]
+    place = len(clause)
+    for index in reversed(range(len(letters))):
+        place -= 1
+        while place >= 0 and (
+            clause[place].lower() != letters[index] or (index == 0 and place > 0 and clause[place - 1].isalnum())
+        ):
+            place -= 1
+        if place < 0:
+            return None
+    if len(clause[place:].split()) > min(len(letters) + 5, 2 * len(letters)):
+        return None
+    return end - len(clause) + place
+
+
+def _occurrences(text: str, shorts: dict[str, list[Definition]]) -> Iterator[tuple[int, int]]:
+    """Leftmost-longest. A search for each short form in turn would be quadratic."""
+    first_words = {word[0] for short in shorts if (word := _WORD.match(short))}
+    free_from = 0
+    for word in _WORD.finditer(text):
+        if word[0] in first_words and (start := word.start()) >= free_from:
+            for end in range(min(start + LONGEST_SHORT_FORM, len(text)), start + 1, -1):
+                if text[start:end] in shorts and not text[end : end + 1].isalnum():
+                    yield start, end
+                    free_from = end
+                    break

@@ -1,0 +1,217 @@
+"""An ontology's terms, indexed in flat arrays so that millions of them load at once.
+
+A term is known by a 64-bit key that can be extended one word at a time:
+
+    key(w₁ … wₙ) = key(w₁ … wₙ₋₁) · shift(wₙ) + hash(wₙ)   (mod 2⁶⁴)
+
+Whole terms are found by binary search. A bit filter over all their prefixes tells the linker when to stop extending;
+its false positives cost a step, never a wrong match.
+"""
+
+import hashlib
+import json
+import zlib
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from .linking_words import MATCHINGS, WORD_PATTERNS, needs_its_case, word_parts
+
+LEXICON_FILE = "lexicon.safetensors"
+FORMAT_VERSION = 1
+KEY_MASK = 2**64 - 1
+
+_NAME, _SYNONYM, _VARIANT = range(3)
+_BASE = 0x9E3779B97F4A7C15
+_FILTER_BITS_PER_PREFIX = 16
+_KEY_FILTER_SHIFT = 64 - 23  # a table of 8 MB
+
+
+class Lexicon:
+    """Concepts are numbered from 1 in the order given; 0 means "no concept"."""
+
+    def __init__(self, arrays: dict[str, np.ndarray], matching: str) -> None:
+        self._arrays = arrays
+        self.matching = matching
+
+    @classmethod
+    def build(
+        cls,
+        entries: Iterable[tuple[str, str, Sequence[str]]],
+        *,
+        matching: str = "normalized",
+        variants: Callable[[str, str], Iterable[str]] = lambda concept_id, term: (),
+    ) -> "Lexicon":
+        """Index `(id, name, terms)` entries, and the `variants` of each id's terms.
+
+        A shared term goes to the concept that it names, then to one that lists it, then to the lower id.
+        """
+        if matching not in MATCHINGS:
+            raise ValueError(f"matching must be one of {', '.join(MATCHINGS)}, not {matching!r}.")
+        ids, names, all_terms = [], [], []
+        keys, prefixes, concepts, ranks = array("Q"), array("Q"), array("i"), array("b")
+        for concept, (concept_id, name, terms) in enumerate(entries, start=1):
+            ids.append(concept_id)
+            names.append(name)
+            all_terms.append(list(terms))
+            spellings = dict.fromkeys((variant for term in terms for variant in variants(concept_id, term)), _VARIANT)
+            for term, rank in (spellings | {term: _NAME if term == name else _SYNONYM for term in terms}).items():
+                if steps := _prefix_keys(term.strip(), matching):
+                    prefixes.extend(steps)
+                    keys.append(steps[-1])
+                    concepts.append(concept)
+                    ranks.append(rank)
+
+        id_rank = np.argsort(sorted(range(len(ids)), key=ids.__getitem__))
+        order = np.lexsort((id_rank[np.asarray(concepts) - 1], ranks, keys))
+        distinct_keys, winners = np.unique(np.asarray(keys)[order], return_index=True)
+        distinct_prefixes = np.unique(prefixes)
+        bits = np.zeros(_FILTER_BITS_PER_PREFIX * (len(distinct_prefixes) + 1), dtype=bool)
+        bits[distinct_prefixes % np.uint64(len(bits))] = True
+        arrays = {
+            "keys": distinct_keys,
+            "concepts": np.asarray(concepts)[order[winners]],
+            "prefix_filter": np.packbits(bits, bitorder="little"),
+            "num_concepts": np.array([len(ids)]),
+            "ids": _pack(ids),
+            "names": _pack(names),
+            # The linker needs only the keys. The terms stay, so that other matching rules can index them again.
+            "terms": _pack(all_terms),
+        }
+        return cls(arrays, matching)
+
+    @classmethod
+    def load(cls, file: str | PathLike[str]) -> "Lexicon":
+        try:
+            with safe_open(file, framework="numpy") as stored:
+                header = json.loads(stored.metadata()["lexicon"])
+                arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+        except (SafetensorError, KeyError, TypeError) as error:
+            raise ValueError(f"{file} is damaged or is not a lexicon ({error}). Copy or build it again.") from error
+        if header["format_version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"{file} has lexicon format {header['format_version']}, and this GraftBERT reads up to "
+                f"{FORMAT_VERSION}. Upgrade graftbert."
+            )
+        return cls(arrays, header["matching"])
+
+    def save(self, file: str | PathLike[str]) -> None:
+        header = json.dumps({"format_version": FORMAT_VERSION, "matching": self.matching})
+        Path(file).write_bytes(save(self._arrays, metadata={"lexicon": header}))
+
+    def __len__(self) -> int:
+        return int(self._arrays["num_concepts"][0])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self._arrays, self.matching)
+
+    @property
+    def num_terms(self) -> int:
+        """How many distinct terms can be matched."""
+        return len(self._arrays["keys"])
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the ids, the names, the terms and the way they are matched."""
+        digest = hashlib.sha256(self.matching.encode())
+        for name, values in sorted(self._arrays.items()):
+            digest.update(f"{name}{values.shape}".encode())
+            digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()
+
+    def concept_id(self, concept: int) -> str:
+        """The ontology's id for a concept's number."""
+        return self._ids[concept - 1]
+
+    def concept_name(self, concept: int) -> str:
+        """Its preferred name."""
+        return self._names[concept - 1]
+
+    def concept_number(self, concept_id: str) -> int:
+        """The number of the concept with this id in the ontology, or 0."""
+        return self._numbers.get(concept_id, 0)
+
+    def may_begin_term(self, keys: np.ndarray) -> np.ndarray:
+        """For each key, false if no term is, or starts with, those words."""
+        bits = self._arrays["prefix_filter"]
+        places = (keys % np.uint64(8 * len(bits))).view(np.int64)
+        return (bits[places >> 3] >> (places.astype(np.uint8) & 7) & 1).view(bool)
+
+    def look_up(self, keys: np.ndarray) -> np.ndarray:
+        """For each key, the concept of the term that it spells, or 0."""
+        concepts = np.zeros(len(keys), np.int32)
+        likely = np.flatnonzero(self._key_filter[(keys >> _KEY_FILTER_SHIFT).view(np.int64)])
+        likely = likely[keys[likely].argsort()]  # searches in order find the processor's cache warm
+        nearest = self._arrays["keys"][:-1].searchsorted(keys[likely])  # never past the last
+        concepts[likely] = self._arrays["concepts"][nearest] * (self._arrays["keys"][nearest] == keys[likely])
+        return concepts
+
+    def look_up_prefix(self, key: int) -> int | None:
+        """For a single key: None where `may_begin_term` is false, and otherwise what `look_up` gives."""
+        bits, keys, concepts, key_filter = self._views
+        place = key % (8 * len(bits))
+        if not bits[place >> 3] >> (place & 7) & 1:
+            return None
+        if not key_filter[key >> _KEY_FILTER_SHIFT]:
+            return 0
+        nearest = bisect_left(keys, key)
+        return concepts[nearest] if nearest < len(keys) and keys[nearest] == key else 0
+
+    @cached_property
+    def _key_filter(self) -> np.ndarray:
+        """Whether any term's key starts with these bits, which spares most binary searches."""
+        present = np.zeros(2**64 >> _KEY_FILTER_SHIFT, bool)
+        present[(self._arrays["keys"] >> _KEY_FILTER_SHIFT).view(np.int64)] = True
+        return present
+
+    @cached_property
+    def _views(self) -> list[memoryview]:
+        """A memoryview gives one element as a Python number, far sooner than NumPy does."""
+        arrays = [*(self._arrays[name] for name in ("prefix_filter", "keys", "concepts")), self._key_filter]
+        return [values.view(np.uint8).data.cast(values.dtype.char) for values in arrays]  # type: ignore
+
+    @cached_property
+    def _ids(self) -> list[str]:
+        return json.loads(zlib.decompress(self._arrays["ids"].data))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return json.loads(zlib.decompress(self._arrays["names"].data))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {concept_id: number for number, concept_id in enumerate(self._ids, start=1)}
+
+
+@lru_cache(maxsize=2**17)
+def word_key(word: str, matching: str) -> tuple[int, int, int]:
+    """A word's hash, its shift, and the key of its exact spelling if that could be an abbreviation (otherwise 0)."""
+    if word.isascii() and word.isalpha() and word.islower():  # most words are their own normal form
+        return _hash(word), _BASE, 0
+    key, shift = 0, 1
+    for part in word_parts(word, matching):
+        key, shift = (key * _BASE + _hash(part)) & KEY_MASK, shift * _BASE & KEY_MASK
+    return key, shift, _hash(f"as written: {word}") if matching == "normalized" and needs_its_case(word) else 0
+
+
+def _prefix_keys(term: str, matching: str) -> list[int]:
+    words = [word_key(word, matching) for word in WORD_PATTERNS[matching].findall(term.replace("\n", " "))]
+    if len(words) == 1 and words[0][2]:
+        return [words[0][2]]
+    key = 0
+    return [key := (key * shift + word_hash) & KEY_MASK for word_hash, shift, _ in words]
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest())
+
+
+def _pack(values: Sequence[object]) -> np.ndarray:
+    return np.frombuffer(zlib.compress(json.dumps(values).encode()), dtype=np.uint8)

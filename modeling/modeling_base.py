@@ -1,0 +1,118 @@
+"""What the models of all families share."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+from transformers import initialization
+from transformers.modeling_outputs import BaseModelOutputWithPooling
+from transformers.models.bert.modeling_bert import BertLMPredictionHead, BertPreTrainedModel, BertSelfAttention
+
+from .configuration import GraftedConfig
+from .head_crf import CRF
+from .layer_concepts import ConceptEmbeddings, VectorBlock
+from .layer_injection import KnowledgeInjection
+from .modeling_saving import SavesWhole
+
+
+@dataclass
+class EncoderOutput(BaseModelOutputWithPooling):
+    """`knowledge` [batch, tokens, knowledge] holds the graph's vectors, when it is the head that reads them."""
+
+    knowledge: Tensor | None = None
+
+
+class GraftedPreTrainedModel(SavesWhole, BertPreTrainedModel):
+    config: GraftedConfig
+    _no_split_modules: ClassVar[list[str]] = ["BertEmbeddings", "BertLayer"]
+    # Hidden states are gathered by hand: the automatic capture would take them before injection.
+    _can_record_outputs: ClassVar[dict[str, type]] = {"attentions": BertSelfAttention}
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if not isinstance(module, BertLMPredictionHead) or module.bias is not None:
+            super()._init_weights(module)
+        if isinstance(module, KnowledgeInjection | VectorBlock | CRF):
+            for tensor in (*module.parameters(), *module.buffers()):
+                initialization.zeros_(tensor)
+
+    def grafted_modules(self) -> list[str]:
+        """The modules that the base model lacks, and that must be trained whole: PEFT's `modules_to_save`."""
+        new = re.compile(r"classifier|crf|(\w+\.)?(injections\.\d+|gcn|graph_tokens)")
+        return [
+            name
+            for name, module in self.named_modules()
+            if new.fullmatch(name) and any(True for _ in module.parameters())
+        ]
+
+
+class GraftedEncoder(GraftedPreTrainedModel):
+    """What a head needs of an encoder beside its states: the concept vectors, and where the words are."""
+
+    continuation_ids: Tensor
+    _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = [r"^cls\."]
+
+    def __init__(self, config: GraftedConfig) -> None:
+        super().__init__(config)
+        if config.knowledge_withheld:
+            raise ValueError(
+                "This model was published without its knowledge base. If you hold that, put it back with "
+                "`graftbert knowledge attach MODEL KB --output_dir OUT`, and load OUT."
+            )
+        has_graph = config.injection != "none"
+        self.concepts = ConceptEmbeddings(config.num_concepts, config.concept_blocks) if has_graph else None
+        self.register_buffer("continuation_ids", torch.zeros(config.num_continuation_pieces, dtype=torch.long))
+
+    def _knowledge(self, concept_ids: Tensor | None) -> Tensor | None:
+        return None if self.concepts is None else self.concepts(required(concept_ids, "concept_ids"))
+
+    def side_by_side(self, states: Tensor, side: Tensor) -> Tensor:
+        """What a head reads when the graph's vectors go to it."""
+        return torch.cat([states, side.to(states.dtype)], dim=-1)
+
+    def text_mask(self, input_ids: Tensor | None, attention_mask: Tensor | None) -> Tensor:
+        """True for the tokens of the text itself, false for padding, `[CLS]` and `[SEP]`: [batch, tokens]."""
+        if input_ids is None:
+            raise ValueError("This model tells words apart by `input_ids`. Pass them too, beside `inputs_embeds`.")
+        is_text = ~torch.isin(input_ids, input_ids.new_tensor(self.config.non_word_ids))
+        return is_text if attention_mask is None else is_text & attention_mask.bool()
+
+    def word_starts(self, input_ids: Tensor, is_text: Tensor) -> Tensor:
+        """True for each word's first piece, and for a piece that a window has cut off from it: [batch, tokens]."""
+        follows_text = nn.functional.pad(is_text[:, :-1], (1, 0))
+        return is_text & ~(torch.isin(input_ids, self.continuation_ids) & follows_text)
+
+
+class GraftedHead(GraftedPreTrainedModel):
+    """A head on any family's encoder. A subclass for one family names its `config` and its `encoder_class`."""
+
+    encoder_class: ClassVar[Callable[..., GraftedEncoder]]
+
+    def __init__(self, config: GraftedConfig, *, pooled: bool) -> None:
+        super().__init__(config)
+        self.add_module(self.base_model_prefix, type(self).encoder_class(config, add_pooling_layer=pooled))
+
+    def _dropout(self) -> nn.Dropout:
+        own = self.config.classifier_dropout
+        return nn.Dropout(self.config.hidden_dropout_prob if own is None else own)
+
+
+def required(ids: Tensor | None, name: str) -> Tensor:
+    if ids is None:
+        raise ValueError(
+            f"This model needs `{name}`. Use the checkpoint's own tokenizer, loaded with `trust_remote_code=True`, "
+            "and pass on all that it returns: `model(**tokenizer(text, ...))`."
+        )
+    return ids
+
+
+def masked_mean(vectors: Tensor, mask: Tensor) -> Tensor:
+    """[batch, tokens, size] to [batch, size], over the tokens where `mask` is true."""
+    return (vectors * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+
+
+def pair_features(u: Tensor, v: Tensor) -> Tensor:
+    """InferSent's [u; v; |u − v|; u ⊙ v] (Conneau et al. 2017)."""
+    return torch.cat([u, v, (u - v).abs(), u * v], dim=-1)

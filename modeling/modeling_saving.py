@@ -1,0 +1,78 @@
+"""Save a folder that needs nothing else. transformers would leave out the code of its pipeline."""
+
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers.utils import cached_file
+
+from .configuration import GraftedConfig
+
+PIPELINES = {
+    "ner": ("graftbert-entities", "pipeline_entities.EntityPipeline"),
+    "relation": ("graftbert-relations", "pipeline_relations.RelationPipeline"),
+    "classification": ("graftbert-classification", "pipeline_classification.ClassificationPipeline"),
+    "similarity": ("graftbert-similarity", "pipeline_pairs.SimilarityPipeline"),
+    "nli": ("graftbert-inference", "pipeline_pairs.InferencePipeline"),
+}
+_HUB_OPTIONS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
+_INSTALLED = Path(__file__).parents[1] / "pipelines" if __package__ == "graftbert.modeling" else None
+
+
+def pipeline_files(kind: str | None) -> list[str]:
+    """The code of one task's pipeline or, for a model that may yet get any head, of all."""
+    classes = [name for other, (_, name) in PIPELINES.items() if kind in (None, other)]
+    return list(dict.fromkeys(["pipeline_base.py", *(f"{name.partition('.')[0]}.py" for name in classes)]))
+
+
+class SavesWhole:
+    """Remote code takes the pipelines' files from its checkpoint. They are only ever copied here, never run."""
+
+    config: GraftedConfig
+    all_tied_weights_keys: dict[str, str]
+    _auto_class: str
+    shipped_code: dict[str, bytes] | None = None
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | PathLike[str] | None, *args: Any, **options: Any
+    ) -> Any:
+        source = pretrained_model_name_or_path
+        loaded = super().from_pretrained(source, *args, **options)  # type: ignore[misc]
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        where = {name: options[name] for name in _HUB_OPTIONS if options.get(name) is not None}
+        if source is not None and not _INSTALLED:
+            with suppress(OSError):  # such as offline, with only the model in the cache
+                names = pipeline_files(model.config.task_kind)
+                model.shipped_code = {name: Path(cached_file(source, name, **where)).read_bytes() for name in names}
+        return loaded
+
+    def save_pretrained(
+        self, save_directory: str | PathLike[str], is_main_process: bool = True, **options: Any
+    ) -> None:
+        if type(self).__module__.startswith("torch.distributed") and options.get("state_dict") is not None:
+            return self._save_gathered(save_directory, is_main_process, options)
+        kind = self.config.task_kind
+        code = {n: (_INSTALLED / n).read_bytes() for n in pipeline_files(kind)} if _INSTALLED else self.shipped_code
+        with suppress(AttributeError):
+            del self.config.custom_pipelines
+        head = "AutoModelForTokenClassification" if kind == "ner" else "AutoModelForSequenceClassification"
+        if code and kind in PIPELINES and self._auto_class == head:
+            name, implementation = PIPELINES[kind]  # with exactly one entry, `pipeline(model=…)` needs no task
+            self.config.custom_pipelines = {name: {"impl": implementation, "pt": [head]}}
+        if code and is_main_process:
+            Path(save_directory).mkdir(parents=True, exist_ok=True)
+            for name, content in code.items():
+                Path(save_directory, name).write_bytes(content)
+        return super().save_pretrained(save_directory, is_main_process, **options)  # type: ignore[misc]
+
+    def _save_gathered(self, folder: str | PathLike[str], is_main_process: bool, options: dict[str, Any]) -> None:
+        """FSDP has put a subclass of its own in place of ours, whose code transformers would ship."""
+        with torch.device("meta"):
+            plain = type(self).__bases__[-1](self.config)
+        plain.shipped_code = self.shipped_code
+        gathered = options["state_dict"].items()  # in which a tied weight has become two
+        weights = {name: weight for name, weight in gathered if name not in self.all_tied_weights_keys}
+        plain.save_pretrained(folder, is_main_process, **options | {"state_dict": weights})

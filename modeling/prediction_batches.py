@@ -1,0 +1,50 @@
+"""Pad examples into tensors, and run a model over many of them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from .head_crf import IGNORED
+from .text_document import Inputs
+
+
+def pad(examples: Sequence[Mapping[str, np.ndarray | Sequence[object]]], pad_token_id: int) -> dict[str, Tensor]:
+    """Inputs with one value a token, padded on the right to [batch, longest, ...]."""
+    fillers = {"input_ids": pad_token_id, "labels": IGNORED}
+    longest = max(len(example["input_ids"]) for example in examples)
+    batch = {}
+    for name, first in examples[0].items():
+        values = np.full((len(examples), longest, *np.asarray(first).shape[1:]), fillers.get(name, 0), dtype=np.int64)
+        for row, example in zip(values, examples, strict=True):
+            row[: len(example[name])] = example[name]
+        batch[name] = torch.from_numpy(values)
+    return batch
+
+
+def similar_lengths(lengths: Sequence[int], batch_size: int) -> Iterator[list[int]]:
+    """Batches of indices that need little padding. One very long item does not drag short ones along."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if len(batch) == batch_size or (batch and lengths[index] > 512 + 2 * lengths[batch[0]]):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+@torch.no_grad()
+def run_in_batches(
+    forward: Callable[..., Tensor], examples: Sequence[Inputs], model: PreTrainedModel, batch_size: int
+) -> list[Tensor]:
+    """`forward`'s row for each example, in the order given, on the CPU."""
+    rows: dict[int, Tensor] = {}
+    batches = list(similar_lengths([len(example["input_ids"]) for example in examples], batch_size))
+    for indices in reversed(batches):  # longest first, so that later batches fit in the memory that it frees
+        batch = pad([examples[index] for index in indices], model.config.pad_token_id or 0)
+        result = forward(**{name: values.to(model.device) for name, values in batch.items()})
+        rows.update(zip(indices, result.float().cpu(), strict=True))
+    return [rows[index] for index in range(len(examples))]

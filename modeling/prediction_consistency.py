@@ -1,0 +1,105 @@
+"""Make the entities of a document agree with each other. It needs no graph, and the work is linear in the text."""
+
+from collections import defaultdict
+from statistics import fmean
+
+from .linking_words import needs_its_case
+from .prediction_brackets import balanced_parts
+from .text_document import Document
+from .text_records import FoundEntity
+
+LONGEST_PHRASE = 10  # in words
+
+
+def entity_at(document: Document, words: range, label: str, score: float) -> FoundEntity:
+    start, end = document.span_of(words)
+    return {"entity_group": label, "word": document.text[start:end], "start": start, "end": end, "score": score}
+
+
+def made_consistent(document: Document, entities: list[FoundEntity]) -> list[FoundEntity]:
+    """`entities` after three rules. An entity that a rule adds has the score of those that it comes from.
+
+    1. An entity's brackets pair up.
+    2. A phrase that is an entity of one type, and of no other, in at least half of its places is one in the others
+       too. Case counts only in short symbols: `NO` is not `no`.
+    3. A short form that the text defines is an entity if its long form ends as one, and none if that holds none.
+
+    No rule changes an entity's type, which may depend on the context. The last two never cut into a longer entity.
+    """
+    tagging = _Tagging(document, entities)
+    _pair_brackets(tagging)
+    _repeat_phrases(tagging)
+    _follow_long_forms(tagging)
+    return [entity for words, entity in sorted(tagging.entities.items(), key=lambda item: item[0].start)]
+
+
+class _Tagging:
+    def __init__(self, document: Document, entities: list[FoundEntity]) -> None:
+        self.document = document
+        self.entities = {document.words_in(entity["start"], entity["end"]): entity for entity in entities}
+        self.owners = {word: words for words in self.entities for word in words}
+
+    def touching(self, words: range) -> set[range]:
+        return {self.owners[word] for word in words if word in self.owners}
+
+    def is_open(self, words: range) -> bool:
+        """Whether these words could be one entity, and no entity reaches beyond them."""
+        return self.document.is_in_one_unit(words) and all(
+            words.start <= other.start and other.stop <= words.stop for other in self.touching(words)
+        )
+
+    def clear(self, words: range) -> None:
+        for other in self.touching(words):
+            del self.entities[other]
+            for word in other:
+                del self.owners[word]
+
+    def add(self, words: range, label: str, score: float) -> None:
+        if words not in self.entities and self.is_open(words):
+            self.clear(words)
+            self.entities[words] = entity_at(self.document, words, label, score)
+            self.owners.update(dict.fromkeys(words, words))
+
+
+def _pair_brackets(tagging: _Tagging) -> None:
+    for words, entity in list(tagging.entities.items()):
+        if (parts := balanced_parts(tagging.document, words, tagging.owners)) != [words]:
+            tagging.clear(words)
+            for part in parts:
+                tagging.add(part, entity["entity_group"], entity["score"])
+
+
+def _repeat_phrases(tagging: _Tagging) -> None:
+    document = tagging.document
+    written = map(document.word, range(len(document.starts)))
+    spelt = tuple(word if needs_its_case(word) else word.lower() for word in written)
+    places: dict[tuple[str, ...], list[range]] = {
+        spelt[words.start : words.stop]: [] for words in tagging.entities if len(words) <= LONGEST_PHRASE
+    }
+    lengths = defaultdict(set)
+    for phrase in places:
+        lengths[phrase[0]].add(len(phrase))
+    for first, word in enumerate(spelt):
+        for length in lengths.get(word, ()):
+            if len(phrase := spelt[first : first + length]) == length and phrase in places:
+                places[phrase].append(range(first, first + length))
+
+    for phrase in sorted(places, key=len, reverse=True):
+        free = [words for words in places[phrase] if tagging.is_open(words)]
+        found = [tagging.entities[words] for words in free if words in tagging.entities]
+        if 2 * len(found) >= len(free) and len({entity["entity_group"] for entity in found}) == 1:
+            score = fmean(entity["score"] for entity in found)
+            for words in free:
+                tagging.add(words, found[0]["entity_group"], score)
+
+
+def _follow_long_forms(tagging: _Tagging) -> None:
+    document = tagging.document
+    for start, end, definition in document.short_forms:
+        short, long = document.words_in(start, end), document.words_in(definition.start, definition.end)
+        if not short or not long or not tagging.is_open(short):
+            continue
+        if (words := tagging.owners.get(long[-1])) and words.stop == long.stop:
+            tagging.add(short, tagging.entities[words]["entity_group"], tagging.entities[words]["score"])
+        elif not tagging.touching(long):
+            tagging.clear(short)

@@ -1,0 +1,97 @@
+"""From raw records to classes, relations and scores, for a model with a sequence head."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from .prediction_batches import run_in_batches
+from .text_document import Inputs
+from .text_records import Prediction, Record
+from .text_relations import NO_RELATION, REVERSED
+from .tokenization_documents import DocumentTokenizer
+
+CANDIDATES_AT_ONCE = 4096  # enough to sort by length, and few enough to keep memory flat
+
+
+def classify(
+    model: PreTrainedModel,
+    tokenizer: DocumentTokenizer,
+    records: Sequence[Record],
+    batch_size: int,
+    notes: Counter[str],
+) -> list[Prediction]:
+    """A long text is read through all its windows."""
+    windows = [list(tokenizer.windows(own)) for own in tokenizer.documents([record["text"] for record in records])]
+    rows = iter(_logits(model, [window.inputs for own in windows for window in own], batch_size))
+    describe = _likely_labels if model.config.problem_type == "multi_label_classification" else _best_label
+    return [describe(model, pool_windows(torch.stack(list(islice(rows, len(own)))))) for own in windows]
+
+
+def relate(
+    model: PreTrainedModel,
+    tokenizer: DocumentTokenizer,
+    records: Sequence[Record],
+    batch_size: int,
+    notes: Counter[str],
+) -> list[Prediction]:
+    known = sorted({name for types in tokenizer.argument_types for name in types})
+    for label in (e["label"] for record in records if not record.get("pairs_listed") for e in record["entities"]):
+        if label not in known:
+            notes[f"entities of type {label} left out, since the model relates only {', '.join(known)}"] += 1
+    candidates = (
+        (row, pair, inputs) for row, record in enumerate(records) for pair, inputs in tokenizer.candidates(record)
+    )
+    predictions: list[Prediction] = [{"relations": []} for _ in records]
+    while some := list(islice(candidates, CANDIDATES_AT_ONCE)):
+        logits = _logits(model, [inputs for _, _, inputs in some], batch_size)
+        for (row, pair, _), scores in zip(some, logits, strict=True):
+            if (best := _best_label(model, scores))["label"] != NO_RELATION:
+                head, tail = pair[::-1] if best["label"].endswith(REVERSED) else pair
+                label = best["label"].removesuffix(REVERSED)
+                predictions[row]["relations"].append(
+                    {"head": head, "tail": tail, "label": label, "score": best["score"]}
+                )
+    return predictions
+
+
+def compare(
+    model: PreTrainedModel,
+    tokenizer: DocumentTokenizer,
+    records: Sequence[Record],
+    batch_size: int,
+    notes: Counter[str],
+) -> list[Prediction]:
+    logits = _logits(model, [tokenizer.pair_inputs(record, notes) for record in records], batch_size)
+    if model.config.task_kind == "similarity":
+        return [{"score": float(scores)} for scores in logits]
+    return [_best_label(model, scores) for scores in logits]
+
+
+PREDICTORS = {"classification": classify, "relation": relate, "similarity": compare, "nli": compare}
+
+
+def pool_windows(logits: Tensor) -> Tensor:
+    """One text's [windows, classes] to [classes]: log mean exp.
+
+    As with a maximum, one window's evidence is enough. Unlike with a maximum, every window gets a gradient.
+    """
+    return logits.logsumexp(0) - math.log(len(logits))
+
+
+def _logits(model: PreTrainedModel, inputs: Sequence[Inputs], batch_size: int) -> list[Tensor]:
+    return run_in_batches(lambda **batch: model(**batch).logits, inputs, model, batch_size)
+
+
+def _best_label(model: PreTrainedModel, logits: Tensor) -> Prediction:
+    score, best = logits.softmax(-1).max(-1)
+    return {"label": model.config.id2label[int(best)], "score": float(score)}
+
+
+def _likely_labels(model: PreTrainedModel, logits: Tensor) -> Prediction:
+    scores = {model.config.id2label[index]: score for index, score in enumerate(logits.sigmoid().tolist())}
+    return {"labels": [label for label, score in scores.items() if score > 0.5], "scores": scores}

@@ -1,0 +1,68 @@
+"""What a model is given, and what it adds. Offsets count the characters of `text`."""
+
+from typing import NotRequired, Required, TypedDict
+
+
+class Entity(TypedDict):
+    """A mention that is given. `concepts` are its ids, if the data has any."""
+
+    start: int
+    end: int
+    label: str
+    concepts: NotRequired[list[str]]
+
+
+class Relation(TypedDict):
+    """`head` and `tail` index a record's entities. A predicted relation has a `score`."""
+
+    head: int
+    tail: int
+    label: str
+    score: NotRequired[float]
+
+
+class Record(TypedDict, total=False):
+    """One input and, in labelled data, its answer.
+
+    With `pairs_listed`, `relations` holds every candidate pair, and the negatives are labelled `none`. Without it,
+    only the positives are listed. A text that may have several classes has `labels` in place of `label`.
+    """
+
+    id: str
+    text: Required[str]
+    text_pair: str
+    entities: list[Entity]
+    relations: list[Relation]
+    pairs_listed: bool
+    label: str
+    labels: list[str]
+    score: float
+
+
+class Concept(TypedDict):
+    """A concept of the ontology, by its id there."""
+
+    id: str
+    name: str
+
+
+class FoundEntity(TypedDict):
+    """A mention that a model has found, in the form of transformers' pipelines."""
+
+    entity_group: str
+    word: str
+    start: int
+    end: int
+    score: float
+    concept: NotRequired[Concept]
+
+
+class Prediction(TypedDict, total=False):
+    """The fields that a model adds to a record. Its task decides which."""
+
+    entities: list[FoundEntity]
+    relations: list[Relation]
+    label: str
+    labels: list[str]
+    score: float
+    scores: dict[str, float]

@@ -1,0 +1,103 @@
+"""Turn a pair of entities into a text that a classifier can read."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, combinations, islice, pairwise, product
+
+from .linking_matching import Mention
+from .text_document import Document
+from .text_limits import MOST_PAIRS_A_SENTENCE, LimitError
+from .text_records import Entity
+
+ARGUMENT_STYLES = ("mark", "mask")
+MARKERS = (("<< ", " >>"), ("[[ ", " ]]"))
+GAP = " ... "
+NO_RELATION = "none"
+REVERSED = " (reversed)"  # a generated pair is shown in one order only; this marks a relation that runs the other way
+
+
+def ordered(
+    entities: Sequence[Entity], pair: Sequence[int], argument_types: Sequence[Sequence[str]]
+) -> tuple[int, int]:
+    """The one order in which a pair is shown to the model: that of `argument_types`, or else that of the text."""
+    first, second = sorted(pair, key=lambda index: (entities[index]["start"], entities[index]["end"], index))
+    types = [entities[first]["label"], entities[second]["label"]]
+    return (second, first) if types not in argument_types and types[::-1] in argument_types else (first, second)
+
+
+def candidate_pairs(
+    document: Document, entities: Sequence[Entity], argument_types: Sequence[Sequence[str]]
+) -> Iterator[tuple[int, int]]:
+    """Each pair of entities that start in the same sentence and have types that can be related, once."""
+    by_sentence: dict[range, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index, entity in enumerate(entities):
+        if words := document.words_in(entity["start"], entity["end"]):
+            by_sentence[document.sentence_of(words[0])][entity["label"]].append(index)
+    related = {(min(types), max(types)) for types in argument_types}
+    for sentence, of_type in by_sentence.items():
+        every = (
+            combinations(of_type[one], 2) if one == other else product(of_type[one], of_type[other])
+            for one, other in related
+        )
+        pairs = sorted(map(sorted, islice(chain.from_iterable(every), MOST_PAIRS_A_SENTENCE + 1)))
+        if len(pairs) > MOST_PAIRS_A_SENTENCE:
+            raise LimitError(
+                f"the sentence at character {document.starts[sentence.start]:,} has more than the limit of "
+                f"{MOST_PAIRS_A_SENTENCE:,} pairs of entities. If it is a list or a table, give each row a line."
+            )
+        yield from (ordered(entities, pair, argument_types) for pair in pairs)
+
+
+def render(document: Document, first: Entity, second: Entity, style: str, capacity: int) -> tuple[str, list[Mention]]:
+    """The sentences of two arguments, with these marked or masked, and the mentions that remain in them.
+
+    `capacity` is the number of the document's pieces that may be kept. Those farthest from the arguments go first.
+    """
+    edits = _marks(first, second) if style == "mark" else _masks(first, second)
+    kept = _context(document, first, second, capacity)
+    edits += [(before[1], after[0], GAP) for before, after in pairwise(kept)]
+    text, mentions, position = "", [], min(kept[0][0], first["start"], second["start"])
+    for start, end, replacement in [*sorted(edits, key=lambda edit: edit[:2]), (kept[-1][1], kept[-1][1], "")]:
+        mentions += document.mentions_in(position, start, moved_to=len(text))
+        text += document.layout.text[position:start] + replacement
+        position = max(position, end)
+    return text, mentions
+
+
+def _marks(first: Entity, second: Entity) -> list[tuple[int, int, str]]:
+    arguments = list(zip((first, second), MARKERS, strict=True))
+    closing = [(entity["end"], entity["end"], marker[1]) for entity, marker in reversed(arguments)]
+    return closing + [(entity["start"], entity["start"], marker[0]) for entity, marker in arguments]
+
+
+def _masks(first: Entity, second: Entity) -> list[tuple[int, int, str]]:
+    if first["start"] < second["end"] and second["start"] < first["end"]:
+        both = f"@{first['label']}-{second['label']}$"
+        return [(min(first["start"], second["start"]), max(first["end"], second["end"]), both)]
+    return [(entity["start"], entity["end"], f"@{entity['label']}$") for entity in (first, second)]
+
+
+def _context(document: Document, first: Entity, second: Entity, capacity: int) -> list[tuple[int, int]]:
+    """The stretches of characters to keep, in order."""
+    arguments = [words for entity in (first, second) if (words := document.words_in(entity["start"], entity["end"]))]
+    if not arguments:
+        return [(first["start"], first["end"])]
+    begin = document.sentence_of(min(words[0] for words in arguments)).start
+    stop = document.sentence_of(max(words[-1] for words in arguments)).stop
+    if document.pieces_in(begin, stop) <= capacity:
+        return [document.span_of(range(begin, stop))]
+
+    kept = {word for words in arguments for word in words}
+    room = capacity - sum(document.pieces_in(word, word + 1) for word in kept)
+    outwards = (
+        edge for step in range(capacity) for words in arguments for edge in (words.start - 1 - step, words.stop + step)
+    )
+    for word in outwards:
+        if begin <= word < stop and word not in kept:
+            room -= document.pieces_in(word, word + 1)
+            if room < 0:
+                break
+            kept.add(word)
+    firsts = sorted(word for word in kept if word - 1 not in kept)
+    lasts = sorted(word for word in kept if word + 1 not in kept)
+    return [document.span_of(range(first_word, last + 1)) for first_word, last in zip(firsts, lasts, strict=True)]

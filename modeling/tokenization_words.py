@@ -1,0 +1,59 @@
+"""A tokenizer of whole words, which it also spells out."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from tokenizers import Encoding
+
+from .text_characters import CLS, MASK, PADDING_WORD, SEP, WORD_LENGTH, framed, spell
+from .text_document import Document
+from .tokenization_concepts import Column, Side, token_spans
+from .tokenization_documents import DocumentTokenizer
+
+SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+
+
+class WordTokenizer(DocumentTokenizer):
+    """One token a word, cut as BERT cuts words. `character_ids` [tokens, 50] spell each one.
+
+    The vocabulary is WordPiece's with no `##` entry. A word outside it has the id of `[UNK]`, and its own spelling.
+    """
+
+    _own_inputs = ("character_ids",)
+
+    @classmethod
+    def from_words(cls, words: Iterable[str], **settings: Any) -> Self:
+        """A tokenizer with this vocabulary, after the special tokens."""
+        vocabulary = dict.fromkeys([*SPECIAL_TOKENS, *(word for word in words if not word.startswith("##"))])
+        return cls(vocab={word: index for index, word in enumerate(vocabulary)}, **settings)
+
+    def _token_features(self, encoding: Encoding, sides: list[Side]) -> dict[str, Column]:
+        specials = {
+            self.pad_token: PADDING_WORD,
+            self.cls_token: framed(CLS),
+            self.sep_token: framed(SEP),
+            self.mask_token: framed(MASK),
+        }
+        tokens, unknown = encoding.tokens, self.unk_token
+        for token, side, start, end in token_spans(encoding, sides):
+            if tokens[token] == unknown:
+                tokens[token] = self.backend_tokenizer.normalizer.normalize_str(sides[side].text[start:end]).strip()
+        character_ids = [list(specials.get(token) or spell(token)) for token in tokens]
+        return {**super()._token_features(encoding, sides), "character_ids": character_ids}
+
+    def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
+        normalise, unknown = self.backend_tokenizer.normalizer.normalize_str, self.unk_token_id
+        # A known word is known by its id, and any other by its text.
+        pieces = zip(document.piece_ids.tolist(), document.piece_spans.tolist(), strict=True)
+        words = [document.text[start:end] if index == unknown else index for index, (start, end) in pieces]
+        rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
+        spelt = [spell(normalise(w).strip() if isinstance(w, str) else self.convert_ids_to_tokens(w)) for w in rows]
+        spellings = np.array(spelt, np.int16).reshape(-1, WORD_LENGTH)
+        return {**super()._piece_features(document), "character_ids": spellings[[rows[word] for word in words]]}
+
+    def _frame(self) -> dict[str, np.ndarray]:
+        return {**super()._frame(), "character_ids": np.array([framed(CLS), framed(SEP)], np.int16)}
+
+    def _filler(self, name: str) -> int | list[int]:
+        return list(PADDING_WORD) if name == "character_ids" else super()._filler(name)

@@ -1,0 +1,146 @@
+"""What every command shares: option spelling, settings files and the way errors are shown.
+
+It lives here, not in `cli`, because `accelerate launch -m graftbert.training.finetune` needs it too.
+"""
+
+import argparse
+import difflib
+import io
+import json
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from graftbert.data_scripts.errors import InputError
+
+from .failures import explanation
+
+SETTINGS_SUFFIXES = (".yaml", ".yml", ".json")
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Parser(argparse.ArgumentParser):
+    """Options are declared with underscores and accepted with dashes too. A mistake raises `InputError`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{**kwargs, "allow_abbrev": False})
+
+    def parse(self, arguments: Sequence[str], settings_file: bool = False) -> argparse.Namespace:
+        """With `settings_file`, a leading YAML or JSON file stands in for options, and later options override it."""
+        known = self._option_string_actions
+        if settings_file and arguments and arguments[0].lower().endswith(SETTINGS_SUFFIXES):
+            arguments = [*_options_in(Path(arguments[0]), known), *arguments[1:]]
+        spelled = [re.sub(r"(?<=^--)[a-z][\w-]*(?==|$)", lambda name: name[0].replace("-", "_"), a) for a in arguments]
+        for name in (argument.partition("=")[0] for argument in spelled):
+            if re.fullmatch(r"--\w+", name) and name not in known:
+                nearest = difflib.get_close_matches(name, known, n=1)
+                self.error(f"unknown option {name}" + (f" (did you mean {nearest[0]}?)" if nearest else ""))
+        parsed = self.parse_intermixed_args(spelled)
+        folder = getattr(parsed, "output_dir", None) or ""
+        if "--model_name_or_path" in known and re.search("[\udc80-\udcff]", folder):  # else found only after training
+            self.error(f"--output_dir {folder!r} has bytes that are not UTF-8, so no tokenizer can be saved there")
+        return parsed
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def _options_in(path: Path, known: Mapping[str, argparse.Action]) -> list[str]:
+    from .settings import Bare, read_section
+
+    def typed(value: object) -> object:
+        """The values of an option that is itself a mapping, such as `lr_scheduler_kwargs`, have no declared type."""
+        if isinstance(value, dict):
+            return {key: typed(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(typed, value))
+        if isinstance(value, Bare):
+            for number in (int, float):
+                with suppress(ValueError):
+                    return number(value)
+            return _TRUTH.get(value.lower(), value)
+        return value
+
+    if (settings := read_section(path)) is None:
+        raise InputError.at(path, None, "must map option names to values, as in `learning_rate: 5e-4`.")
+    settings.require_one_spelling()
+    options: list[str] = []
+    for key, value in settings.items():
+        if value is None:
+            continue
+        settings.require_known(key, name := f"--{key.replace('-', '_')}", known, "option")
+        if isinstance(value, list):
+            if not all(isinstance(item, str) for item in value):
+                raise settings.error(key, f"each item of `{key}` must be one plain value.")
+            options += [name, *value]
+            continue
+        if isinstance(value, dict):
+            value = json.dumps(typed(value))
+        elif known[name].const is True:  # an on/off option
+            value = _TRUTH.get(value.lower(), value)
+        elif name.endswith("strategy") and _TRUTH.get(value.lower()) is False:  # as YAML's writers spell `no`
+            value = "no"
+        elif known[name].type is float and value.lower() == ".inf":
+            value = "inf"
+        options.append(f"{name}={value}")
+    return options
+
+
+def switch(value: str) -> bool:
+    """The type of an on/off option, declared with `nargs="?", const=True` so that the bare flag means on."""
+    if value.lower() not in ("true", "yes", "1", "false", "no", "0"):
+        raise argparse.ArgumentTypeError(f"expected true or false, found {value!r}")
+    return value.lower() in ("true", "yes", "1")
+
+
+def run(command: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:
+    """Run a command with logs on standard error, turning a user's mistake into one message and a status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logger = logging.getLogger("graftbert")
+    handler = logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    try:
+        try:
+            command(arguments)
+        finally:
+            _flush_output()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 141
+    except Exception as error:
+        if (message := explanation(error, arguments)) is None:
+            raise
+        _close_bars()
+        print(f"error: {message}".encode(errors="backslashreplace").decode(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    finally:
+        logger.removeHandler(handler)
+    return 0
+
+
+def _close_bars() -> None:
+    """Trainer leaves its progress bar open, and the message would share its line."""
+    from tqdm import tqdm
+
+    for bar in list(getattr(tqdm, "_instances", ())):
+        bar.close()
+
+
+def _flush_output() -> None:
+    """Now, while a failure can still be explained. What cannot be written is dropped, or exiting would try again."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        error.filename = "standard output"
+        raise

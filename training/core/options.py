@@ -1,0 +1,116 @@
+"""The one way for options: declared in a frozen dataclass, checked there, and resolved once from layers of settings."""
+
+import inspect
+import math
+import os
+from collections.abc import Callable, Collection
+from dataclasses import MISSING, dataclass, field, fields
+from difflib import get_close_matches
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+from graftbert.data_scripts.errors import InputError
+
+Source = str | os.PathLike[str]
+PathOption = os.PathLike[str] | str | None  # in the order in which transformers' parser reads it as `str`
+Given = dict[str, Any]  # options by name, as the user, a preset or a checkpoint gives them
+Kind = TypeVar("Kind")
+Result = TypeVar("Result")
+Keywords = ParamSpec("Keywords")
+
+_POSITIVE = (
+    "train_batch_size",
+    "eval_batch_size",
+    "gradient_accumulation_steps",
+    "num_train_epochs",
+    "conversion_steps",
+)
+
+
+def option(default: Kind, help: str, *, among: Collection[str] = (), within: tuple[float, float] | None = None) -> Kind:
+    """A field with its help, and the choices or the closed range that `Options` holds it to."""
+    return field(default=default, metadata={"help": help, "among": among, "within": within})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    def __post_init__(self) -> None:
+        getattr(super(), "__post_init__", lambda: None)()  # that of a reader's options
+        for declared in fields(self):
+            name, value = declared.name, getattr(self, declared.name)
+            among, within = declared.metadata.get("among"), declared.metadata.get("within")
+            if value is not None and among and value not in among:
+                raise InputError(f"unknown --{name} {value!r}. Choose from: {', '.join(among)}.")
+            if value is not None and within and not within[0] <= value <= within[1]:
+                wanted = f"at least {within[0]}" if within[1] == math.inf else f"from {within[0]} to {within[1]:,}"
+                raise InputError(f"--{name} must be {wanted}, not {value}.")
+
+
+def names_of(*kinds: type) -> set[str]:
+    return {declared.name for kind in kinds for declared in fields(kind) if declared.init}
+
+
+def checked(given: Given, ours: type, *others: type) -> Given:
+    """The keyword arguments, once all are known to be options and to be in range, without those that are unset."""
+    known = names_of(ours, *others)
+    for name, value in given.items():
+        if name not in known:
+            nearest = get_close_matches(name, known, n=1)
+            raise InputError(f"unknown option {name}" + (f" (did you mean {nearest[0]}?)." if nearest else "."))
+        if name.endswith("learning_rate") and value is not None and not 0 <= value < math.inf:
+            raise InputError(f"--{name} must be 0 or more, not {value}.")
+        if name.endswith(_POSITIVE) and value is not None and value <= 0:
+            raise InputError(f"--{name} must be above 0, not {value}.")
+        if name.endswith("seed") and value is not None and not 0 <= value < 2**32:
+            raise InputError(f"--{name} must be from 0 to {2**32 - 1}, not {value}.")
+    # `TrainingArguments` gives None a meaning for some options, but for these numbers it asks for the default.
+    may_be_unset = names_of(ours) | {name for name in given if name.endswith(("learning_rate", "seed", *_POSITIVE))}
+    return {name: value for name, value in given.items() if value is not None or name not in may_be_unset}
+
+
+def share_of(kind: type, *layers: Given) -> Given:
+    """What the layers give for the fields of `kind`. A later one wins: defaults, checkpoint, preset, user."""
+    names = names_of(kind)
+    return {name: value for layer in layers for name, value in layer.items() if name in names}
+
+
+def resolve(kind: type[Kind], *layers: Given) -> Kind:
+    return kind(**share_of(kind, *layers))
+
+
+def read_preset(folder: Path, name: str | None, traits: Collection[str] = ()) -> Given:
+    """A preset's file holds options and, under `where`, those that hold only for a run with some trait."""
+    import yaml
+
+    settings = yaml.safe_load((folder / f"{name}.yaml").read_bytes()) if name else {}
+    for trait, own in settings.pop("where", {}).items():
+        settings |= own if trait in traits else {}
+    return settings
+
+
+def takes(
+    keywords: Callable[Keywords, object], *kinds: type
+) -> Callable[[Callable[[Given], Result]], Callable[Keywords, Result]]:
+    """Give a function of `Given` options the fields of `kinds` for its keywords, in `help()` and in a notebook.
+
+    An editor reads them from `keywords`. Only `model_name_or_path` may come without its name.
+    """
+
+    def decorate(function: Callable[[Given], Result]) -> Callable[Keywords, Result]:
+        @wraps(function)
+        def command(model_name_or_path: Source | None = None, **options: object) -> Result:
+            return function(checked({"model_name_or_path": model_name_or_path, **options}, *kinds))
+
+        declared = {own.name: own for kind in kinds for own in fields(kind) if own.init}
+        first = declared.pop("model_name_or_path")
+        parameters = [inspect.Parameter(first.name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None)]
+        for own in declared.values():
+            default = own.default if own.name in names_of(kinds[0]) and own.default is not MISSING else None
+            parameters.append(inspect.Parameter(own.name, inspect.Parameter.KEYWORD_ONLY, default=default))
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        described = (f"    {own.name}: {own.metadata['help']}" for own in fields(kinds[0]))
+        command.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", "Args:", *described])
+        return cast(Callable[Keywords, Result], command)
+
+    return decorate

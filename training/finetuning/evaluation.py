@@ -1,0 +1,76 @@
+"""Score a saved model."""
+
+import logging
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.loading import load_data
+from graftbert.data_scripts.options import DataOptions
+from graftbert.data_scripts.output import require_unused, staged
+from graftbert.data_scripts.records import KINDS, NO_RELATION, labels_of
+from graftbert.modeling.text_records import Record
+
+from ..core.options import Source, checked, resolve
+from ..grafting.checkpoints import load_finetuned
+from ..tasks import TASK_KINDS, Task
+from ..tasks.limits import require_within_limits
+from ..tasks.metrics import Scores
+from ..tasks.prediction import output_record, predict_all
+from ..tasks.results import log_notes, log_scores, with_prefix, write_json, write_lines
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(
+    model: Source,
+    *,
+    output_dir: Source | None = None,
+    batch_size: int = 32,
+    device: str | None = None,
+    dtype: str = "float32",
+    **data_options: object,
+) -> Scores:
+    """Score a fine-tuned model on a task's test set (`task`, `data`) or on `test_file`, and return the `test_…` scores.
+
+    With `output_dir`, the scores and the predictions are written there too.
+    """
+    checked(data_options, DataOptions)
+    if data_options.get("task") is None and data_options.get("test_file") is None:
+        raise InputError("Say what to score the model on: --task NAME [--data PATH], or --test_file FILE.")
+    folder = require_unused(output_dir) if output_dir else None
+    network, tokenizer = load_finetuned(model, device=device, dtype=dtype)
+    kind = network.config.task_kind
+    options = resolve(DataOptions, data_options, {"task": data_options.get("task") or kind})
+    data = load_data(options, for_training=False)
+    if data.kind != kind:
+        raise InputError(f"{model} was fine-tuned for {kind}, but {options.task} is a task of {data.kind}.")
+    require_within_limits(data, options, tokenizer)
+    task, records = TASK_KINDS[kind](network, tokenizer), data.splits["test"].to_list()
+    gold_labels = _check_labels(model, task, records)
+
+    predictions = predict_all(task, records, batch_size)
+    if options.task not in KINDS:  # a named corpus says nothing of the types that it does not annotate
+        predictions = [task.annotated(prediction, gold_labels) for prediction in predictions]
+    log_notes(task, "test")
+    scores = task.final_score(records, predictions)
+    log_scores(task, "test", scores)
+    results = with_prefix("test", task, scores)
+    if folder:
+        with staged(folder, last="test_results.json") as scratch:
+            write_json(scratch / "test_results.json", results)
+            write_lines(scratch / "test_predictions.jsonl", map(output_record, records, predictions))
+    return results
+
+
+def _check_labels(model: Source, task: Task, records: list[Record]) -> set[str]:
+    """The labels of the test data, once it is known that the model has some of them."""
+    gold, known = (
+        {label for record in records for label in labels_of(record)} - {NO_RELATION},
+        task.known_labels(records),
+    )
+    if gold and not gold & known:
+        raise InputError(
+            f"{model} predicts {', '.join(sorted(known))}, but the test data has {', '.join(sorted(gold)[:20])}."
+        )
+    if gold - known:
+        logger.warning("The model never predicts %s. Those count as misses.", ", ".join(sorted(gold - known)))
+    return gold

@@ -1,0 +1,8 @@
+# Bouhandi et al. (2022). The paper gives no rates, epochs or window.
+pack_sentences: false
+ascii_only: true
+consistent_entities: false
+crf: false
+where:
+  bilstm-crf: {crf: true}
+  new-graph: {transductive: true, self_weight: 1.0}

@@ -1,0 +1,30 @@
+"""The order of training examples."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from transformers.trainer_pt_utils import get_length_grouped_indices
+
+from ..tasks.base import Example
+
+
+@dataclass
+class EpochSampler:
+    """Batches of like length, in an order that depends on the seed and the epoch alone.
+
+    The stock sampler draws from the global generator, so processes disagree, and a resumed epoch is shuffled anew.
+    """
+
+    examples: Sequence[Example]
+    batch_size: int
+    seed: int
+    epoch: Callable[[], int]
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __iter__(self) -> Iterator[int]:
+        lengths = [max(len(window["input_ids"]) for window in example.windows) for example in self.examples]
+        generator = torch.Generator().manual_seed(self.seed + 1_000_003 * self.epoch())
+        return iter(get_length_grouped_indices(lengths, self.batch_size, generator=generator))

@@ -1,0 +1,146 @@
+"""What each `--architecture` is made of, and how it builds itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling.configuration import Json
+
+from .characters.conversion import convert
+from .parts import Materials, Parts
+from .provenance import note_training
+from .static.vectors import of_piece_embeddings, with_words_of
+from .vocabulary.building import graph_alone, with_graph
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """This class is BERT's own family."""
+
+    name: str
+    injection: str = "none"
+
+    family: ClassVar[str] = "enhanced-bert"  # the config's `model_type`
+    starts_from: ClassVar[dict[str, str]] = {family: "a BERT"}  # the families that it can be made of
+    is_transformer: ClassVar[bool] = True
+    has_vocabulary_graph: ClassVar[bool] = False
+    has_word_table: ClassVar[bool] = False  # whether it keeps a vector for each word of its text
+    spells_words: ClassVar[bool] = False
+
+    @property
+    def has_links(self) -> bool:
+        return self.injection != "none"
+
+    def reads_text(self, start: "Architecture") -> bool:
+        """Whether making it of `start` takes any text."""
+        return self.has_word_table or (start.family != self.family and (self.has_vocabulary_graph or self.spells_words))
+
+    def build(self, parts: Parts, materials: Materials) -> Parts:
+        """The encoder, without concepts, from `parts` of its own family or of one that it `starts_from`."""
+        return parts if parts.config.model_type == self.family else self._convert(parts, materials)
+
+    def _convert(self, bert: Parts, materials: Materials) -> Parts:
+        return bert
+
+    def thaw(self, model: PreTrainedModel, ids_of: Callable[[str], Tensor]) -> None:
+        """Before fine-tuning, make trainable the rows of its own frozen tables that the examples use."""
+
+    def freeze(self, model: PreTrainedModel) -> None:
+        """After fine-tuning, fold in what those rows have learnt."""
+
+
+class CharacterBert(Architecture):
+    family = "enhanced-character-bert"
+    starts_from: ClassVar[dict[str, str]] = Architecture.starts_from | {family: "a CharacterBERT"}
+    spells_words = True
+
+    def _convert(self, bert: Parts, materials: Materials) -> Parts:
+        parts = convert(bert, materials.texts, materials.conversion_steps)
+        note_training(parts.config, materials.corpus_origins, "pretraining")
+        return parts
+
+
+class VgcnBert(Architecture):
+    family = "vgcn-bert"
+    has_vocabulary_graph = True
+
+    def _convert(self, bert: Parts, materials: Materials) -> Parts:
+        return with_graph(bert, materials)
+
+
+class Gcn(Architecture):
+    family = "vocabulary-gcn"
+    is_transformer = False
+    has_vocabulary_graph = True
+
+    def _convert(self, bert: Parts, materials: Materials) -> Parts:
+        return graph_alone(bert, materials)
+
+
+class BilstmCrf(Architecture):
+    """Its word vectors are BERT's piece embeddings."""
+
+    family = "static-embedding"
+    is_transformer = False
+
+    def _convert(self, bert: Parts, materials: Materials) -> Parts:
+        return of_piece_embeddings(bert)
+
+    def thaw(self, model: PreTrainedModel, ids_of: Callable[[str], Tensor]) -> None:
+        model.base_model.words.tune(ids_of("input_ids"))
+
+    def freeze(self, model: PreTrainedModel) -> None:
+        model.base_model.words.freeze()
+
+
+class Static(BilstmCrf):
+    starts_from: ClassVar[dict[str, str]] = {
+        BilstmCrf.family: "`random`, the output of `graftbert fasttext`, a .bin or a .vec"
+    }
+    has_word_table = True
+
+    def build(self, parts: Parts, materials: Materials) -> Parts:
+        return with_words_of(materials.texts, parts)
+
+
+ARCHITECTURES = {
+    architecture.name: architecture
+    for architecture in (
+        Architecture("bert"),
+        Architecture("concat-bert", "output"),
+        Architecture("enhanced-bert", "layers"),
+        CharacterBert("character-bert"),
+        CharacterBert("concat-character-bert", "output"),
+        CharacterBert("enhanced-character-bert", "layers"),
+        VgcnBert("vgcn-bert"),
+        Gcn("gcn"),
+        BilstmCrf("bilstm-crf"),
+        Static("static"),
+        Static("concat-static", "input"),
+    )
+}
+NAMES = list(ARCHITECTURES)
+
+
+def named(name: str) -> Architecture:
+    if name not in ARCHITECTURES:
+        raise InputError(f"unknown --architecture {name!r}. Choose from: {', '.join(NAMES)}.")
+    return ARCHITECTURES[name]
+
+
+def default(family: str, *, with_graph: bool) -> Architecture:
+    """A family's first architecture or, with a knowledge base, its last."""
+    members = [own for own in ARCHITECTURES.values() if own.family == family and type(own) is not BilstmCrf]
+    return members[-1 if with_graph else 0]
+
+
+def of(settings: Json) -> Architecture | None:
+    """The architecture of a checkpoint with this config, or None if it is not one of ours."""
+    kind = settings.get("model_type"), settings.get("injection")
+    matches = [own for own in ARCHITECTURES.values() if (own.family, own.injection) == kind]
+    # Two share their family and injection. The first reads word pieces.
+    return matches[0 if settings.get("num_continuation_pieces") else -1] if matches else None

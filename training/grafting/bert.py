@@ -1,0 +1,132 @@
+"""Read any BERT checkpoint, including the old ones whose files say little about themselves."""
+
+import logging
+import tempfile
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from transformers import BertConfig, BertForPreTraining
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling import EnhancedBertConfig, EnhancedBertTokenizer
+from graftbert.modeling.configuration import GraftedConfig, Json
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
+
+from .checkpoints import load_weights, opening, quiet_transformers
+from .parts import Parts
+
+logger = logging.getLogger(__name__)
+
+Tokenizer = TypeVar("Tokenizer", bound=DocumentTokenizer)
+_WORD_PIECE_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "PreTrainedTokenizer")
+_SHAPE = (
+    "vocab_size",
+    "hidden_size",
+    "num_hidden_layers",
+    "num_attention_heads",
+    "intermediate_size",
+    "hidden_act",
+    "hidden_dropout_prob",
+    "attention_probs_dropout_prob",
+    "classifier_dropout",
+    "max_position_embeddings",
+    "type_vocab_size",
+    "initializer_range",
+    "layer_norm_eps",
+    "pad_token_id",
+    "tie_word_embeddings",
+)
+
+
+def tokens_of(tokenizer: DocumentTokenizer) -> list[str]:
+    """The tokens by id. A line that stands twice in a vocab.txt leaves a gap, which is named as a spare entry."""
+    names = {index: token for token, index in tokenizer.get_vocab().items()}
+    return [names.get(index, "[unused]") for index in range(max(names) + 1)]
+
+
+def inherited(config: GraftedConfig) -> Json:
+    """What a model of another family keeps of the BERT that it is made of."""
+    ours = ("num_continuation_pieces", "non_word_ids", "base_model", "training_data", "word_sources")
+    return shape_of(config.to_dict()) | {name: getattr(config, name) for name in ours}
+
+
+def retyped(tokenizer: DocumentTokenizer, family: type[Tokenizer]) -> Tokenizer:
+    """The same vocabulary and settings, for another family."""
+    with tempfile.TemporaryDirectory() as folder, quiet_transformers():
+        tokenizer.save_pretrained(folder)
+        return family.from_pretrained(folder)
+
+
+def shape_of(settings: Json) -> Json:
+    """The settings of BERT's own layers, without those of the task or the tools that wrote the config."""
+    return {name: settings[name] for name in _SHAPE if name in settings}
+
+
+def word_settings(tokenizer: DocumentTokenizer) -> Json:
+    """What a config must know of a tokenizer of whole words."""
+    return {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id, "non_word_ids": _non_words(tokenizer)}
+
+
+def _non_words(tokenizer: DocumentTokenizer) -> list[int]:
+    return [tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id]
+
+
+def require_bert(source: str, settings: Json) -> None:
+    # Early checkpoints, BioBERT's among them, name no model type.
+    kind = settings.get("model_type", "bert")
+    if kind == "bert" and settings.get("is_decoder"):
+        kind = "BERT decoder"
+    if kind == "bert" and settings.get("position_embedding_type", "absolute") != "absolute":
+        kind = f"BERT with {settings['position_embedding_type']} positions"
+    if kind != "bert":
+        raise InputError(
+            f"{source} is no BERT: it is a {kind} model. Give one of BERT's architecture, such as "
+            "google-bert/bert-base-uncased."
+        )
+
+
+def load_bert(source: str, settings: Json) -> Parts:
+    """A plain BERT's config, weights and tokenizer, as those of an EnhancedBERT with no graph."""
+    shape = shape_of(settings)
+    tokenizer = _load_tokenizer(source)
+    model = load_weights(BertForPreTraining, source, config=BertConfig(**shape))
+    parts = Parts.of(model, tokenizer, model.absent_weights)
+    continuation_ids = sorted(index for piece, index in tokenizer.get_vocab().items() if piece.startswith("##"))
+    parts.buffers["continuation_ids"] = torch.tensor(continuation_ids)
+    parts.config = EnhancedBertConfig(
+        **shape,
+        num_continuation_pieces=len(continuation_ids),
+        non_word_ids=_non_words(tokenizer),
+        base_model=None if Path(source).exists() else source,
+    )
+    tokenizer.model_max_length = parts.config.max_position_embeddings
+    return parts
+
+
+def _load_tokenizer(source: str) -> EnhancedBertTokenizer:
+    with opening(source):
+        declared = get_tokenizer_config(source)
+    kind = (declared.get("tokenizer_class") or "BertTokenizer").removesuffix("Fast")
+    refusal = InputError(
+        f"{source} has no WordPiece vocabulary that GraftBERT can use: it needs vocab.txt or tokenizer.json, "
+        f"for a BertTokenizer (this model names a {kind})."
+    )
+    if kind not in (*_WORD_PIECE_TOKENIZERS, "TokenizersBackend"):
+        raise refusal
+    try:
+        with opening(source):
+            tokenizer = EnhancedBertTokenizer.from_pretrained(source)
+    except TypeError as error:  # a vocabulary of another kind
+        raise refusal from error
+    except InputError as error:
+        raise (refusal if "no vocabulary" in str(error) else error) from None
+    pieces = [piece for piece in tokenizer.get_vocab() if not piece.startswith("[")]
+    if not any(piece.startswith("##") for piece in pieces):
+        raise refusal
+    if "do_lower_case" not in declared and sum(piece != piece.lower() for piece in pieces) > len(pieces) / 20:
+        logger.info("%s does not say whether it is cased. Its vocabulary is, so case is kept.", source)
+        with opening(source):
+            return EnhancedBertTokenizer.from_pretrained(source, do_lower_case=False)
+    return tokenizer

@@ -1,0 +1,98 @@
+"""Make a CharacterBERT of any BERT: keep its encoder, and train a Character-CNN to feed it."""
+
+import hashlib
+import json
+import logging
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import torch
+from filelock import FileLock
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save, save_file
+
+from graftbert.data_scripts.downloads import cache_dir
+from graftbert.data_scripts.output import staged_file
+from graftbert.modeling import (
+    EnhancedCharacterBertConfig,
+    EnhancedCharacterBertTokenizer,
+)
+from graftbert.modeling.configuration_enhanced_character_bert import CNN_FILTERS
+from graftbert.modeling.layer_character_cnn import CharacterCNN
+
+from ..bert import inherited, tokens_of, word_settings
+from ..parts import WORD_TABLE, Parts
+from .decoder import decoder_for
+from .distillation import Distillation
+
+logger = logging.getLogger(__name__)
+
+RECIPE = 1  # part of the cache's key: raise it whenever conversion changes
+MOST_CHARACTERS = 20_000_000
+BASE_WIDTH = 768
+
+
+def convert(bert: Parts, texts: Iterable[str], steps: int) -> Parts:
+    """Takes `steps` on single words and, if there are `texts`, a quarter as many on those. The result is cached."""
+    pieces = bert.tokenizer
+    casing = {name: getattr(pieces, name) for name in ("do_lower_case", "strip_accents", "tokenize_chinese_chars")}
+    words = [word for word in tokens_of(pieces) if not word.startswith("[unused")]
+    tokenizer = EnhancedCharacterBertTokenizer.from_words(words, model_max_length=pieces.model_max_length, **casing)
+    scale = min(1.0, max(0.25, bert.config.hidden_size / BASE_WIDTH))
+    config = EnhancedCharacterBertConfig(
+        **{**inherited(bert.config), **word_settings(tokenizer), "num_continuation_pieces": 0},
+        cnn_filters=[[width, round(channels * scale)] for width, channels in CNN_FILTERS],
+    )
+    kept = {name: module for name, module in bert.encoder.items() if name != WORD_TABLE}
+    head = {name: module for name, module in bert.head.items() if name.startswith("cls.")}
+    decoder = bert.decoder and decoder_for(tokenizer, pieces.get_vocab(), bert.decoder)
+    parts = Parts(config, tokenizer, kept, head=head, decoder=decoder)
+
+    sample = [text for text in _sample(texts) if tokenizer.words(text)]
+    weights = {f"{n}.{key}": w for n, m in bert.encoder.items() if n != "pooler" for key, w in m.state_dict().items()}
+    key = hashlib.sha256(save(weights) + json.dumps([RECIPE, steps, words, casing, sample]).encode()).hexdigest()
+    file = cache_dir() / "character-cnn" / f"{key}.safetensors"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # Of several processes, one converts and the others wait. With a seed of its own, a run draws the same numbers
+    # afterwards whether or not the cache was hit.
+    with FileLock(file.with_suffix(".lock")), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        if (trained := _cached(file)) is None:
+            trained = _train_cnn(bert, parts, sample, steps)
+            with staged_file(file) as scratch:
+                save_file(trained, scratch)
+        parts.encoder[WORD_TABLE] = CharacterCNN(config)
+    parts.encoder[WORD_TABLE].load_state_dict(trained)
+    return parts
+
+
+def _sample(texts: Iterable[str]) -> list[str]:
+    sample, size = [], 0
+    for text in texts:
+        if size >= MOST_CHARACTERS:
+            logger.info("The conversion uses the corpus's first %s characters.", f"{MOST_CHARACTERS:,}")
+            break
+        sample.append(text)
+        size += len(text)
+    return sample
+
+
+def _cached(file: Path) -> dict[str, torch.Tensor] | None:
+    try:
+        cnn = load_file(file)
+    except (OSError, SafetensorError):
+        return None
+    logger.info("Reusing the Character-CNN in %s", file)
+    return cnn
+
+
+def _train_cnn(bert: Parts, character_bert: Parts, texts: list[str], steps: int) -> dict[str, torch.Tensor]:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    device = torch.device(accelerator.type, int(os.environ.get("LOCAL_RANK", 0))) if accelerator else "cpu"
+    teacher, student = ((parts.build().to(device).eval(), parts.tokenizer) for parts in (bert, character_bert))
+    lesson = Distillation(teacher, student)
+    lesson.fit_words(texts, steps)
+    if texts:
+        lesson.fit_states(texts, steps // 4)
+    return lesson.cnn.cpu().state_dict()

@@ -1,0 +1,121 @@
+"""Read the CharacterBERT checkpoints that its authors released, without running any code from them."""
+
+import pickle
+import re
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file
+from transformers.utils import cached_file
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.formats.text import read_lines
+from graftbert.modeling import (
+    EnhancedCharacterBertConfig,
+    EnhancedCharacterBertForPreTraining,
+    EnhancedCharacterBertModel,
+    EnhancedCharacterBertTokenizer,
+)
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.text_characters import WORD_LENGTH
+
+from ..bert import shape_of, word_settings
+from ..checkpoints import opening
+from ..parts import Decoder, Parts
+from ..provenance import RELEASED_WORDS, note_words
+from .decoder import decoder_for
+
+RENAMES = {
+    r"^(character_bert|bert)\.": "",
+    r"_char_embedding_weights$": "characters.weight",
+    r"char_conv_(\d+)": r"convolutions.\1",
+    r"_highways\._layers": "highways",
+    r"_projection": "projection",
+    r"LayerNorm\.gamma$": "LayerNorm.weight",
+    r"LayerNorm\.beta$": "LayerNorm.bias",
+}
+_CNN_SETTINGS = ("character_embeddings_dim", "cnn_filters", "num_highway_layers")
+
+
+def is_released(source: str, settings: Json) -> bool:
+    """The older archives have a plain BERT's config, so only their weights tell."""
+    if settings.get("model_type", "bert") != "bert":
+        return settings["model_type"] == "character_bert"
+    folder = Path(source)
+    if (folder / "model.safetensors").is_file():
+        with opening(source), safe_open(folder / "model.safetensors", framework="pt") as stored:
+            names = stored.keys()
+    else:
+        names = list(_read_weights(source)) if (folder / "pytorch_model.bin").is_file() else []
+    return any(name.endswith("_char_embedding_weights") for name in names)
+
+
+def load_released(source: str, settings: Json) -> Parts:
+    for name, supported in {"cnn_activation": "relu", "max_word_length": WORD_LENGTH}.items():
+        if settings.get(name, supported) != supported:
+            raise InputError(f"{source} has {name} {settings[name]!r}, and only {supported!r} is supported.")
+    vocabulary = _fetch(source, "mlm_vocab.txt")
+    words = [line.split()[-1] for _, line in read_lines(vocabulary) if line.strip()] if vocabulary else []
+    tokenizer = EnhancedCharacterBertTokenizer.from_words(words)
+    config = EnhancedCharacterBertConfig(
+        **{**shape_of(settings), **word_settings(tokenizer)},
+        **{name: settings[name] for name in _CNN_SETTINGS if name in settings},
+        base_model=None if Path(source).exists() else source,
+    )
+    note_words(config, [RELEASED_WORDS] if words else [])
+    tokenizer.model_max_length = config.max_position_embeddings
+
+    weights = {_renamed(name): weight for name, weight in _read_weights(source).items()}
+    with torch.device("meta"):
+        wanted = dict(EnhancedCharacterBertModel(config).named_parameters())
+    for name, parameter in wanted.items():
+        if name not in weights and not name.startswith("pooler."):
+            raise InputError(f"{source} is incomplete, or is no CharacterBERT: it lacks {name}.")
+        if name in weights and weights[name].shape != parameter.shape:
+            raise InputError(
+                f"{source}: {name} is {list(weights[name].shape)}, but its config says {list(parameter.shape)}."
+            )
+    decoder = _decoder(weights, len(words))
+    for name, weight in weights.items():  # the authors' NSP labels are transformers' reversed
+        weights[name] = weight.flip(0) if "seq_relationship" in name else weight
+    model = (EnhancedCharacterBertForPreTraining if decoder else EnhancedCharacterBertModel)(config)
+    own = {name.removeprefix("bert."): weight for name, weight in model.named_parameters() if ".decoder." not in name}
+    for name in own.keys() & weights.keys():
+        own[name].data.copy_(weights[name])
+    parts = Parts.of(model, tokenizer, absent={name for name in own.keys() - weights.keys() if "dense.weight" in name})
+    if decoder and parts.decoder:
+        parts.decoder = decoder_for(tokenizer, {word: row for row, word in enumerate(words)}, decoder)
+    return parts
+
+
+def _decoder(weights: dict[str, torch.Tensor], num_words: int) -> Decoder | None:
+    """The pretraining heads are kept only if they came with their vocabulary."""
+    weight = weights.get("cls.predictions.decoder.weight")
+    bias = weights.get("cls.predictions.bias", weights.get("cls.predictions.decoder.bias"))
+    return None if weight is None or bias is None or len(weight) != num_words else Decoder(weight, bias)
+
+
+def _renamed(name: str) -> str:
+    for old, new in RENAMES.items():
+        name = re.sub(old, new, name)
+    return name
+
+
+def _read_weights(source: str) -> dict[str, torch.Tensor]:
+    safe = _fetch(source, "model.safetensors")
+    pickled = None if safe else _fetch(source, "pytorch_model.bin")
+    with opening(source):
+        if safe:
+            return load_file(safe)
+        if not pickled:
+            raise FileNotFoundError("it has neither model.safetensors nor pytorch_model.bin.")
+        try:
+            return torch.load(pickled, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, EOFError) as error:
+            raise ValueError("pytorch_model.bin is damaged, or holds code beside its tensors. None was run.") from error
+
+
+def _fetch(source: str, name: str) -> str | None:
+    with opening(source):
+        return cached_file(source, name, _raise_exceptions_for_missing_entries=False)

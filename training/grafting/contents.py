@@ -1,0 +1,115 @@
+"""The one list of what may leave the machine. A file that it does not name is never sent."""
+
+import json
+import re
+from pathlib import Path
+
+from transformers.dynamic_module_utils import get_relative_import_files
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.formats.text import read_lines
+from graftbert.model_cards.card import CARD_FILE, checkpoint_card
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.linking_lexicon import LEXICON_FILE
+from graftbert.modeling.modeling_saving import pipeline_files
+
+from ..knowledge.base import KNOWLEDGE_FILES
+from . import architectures
+from .checkpoints import read_settings
+from .integrity import is_readable
+
+CONFIG_FILE, TOKENIZER_CONFIG_FILE = "config.json", "tokenizer_config.json"
+WEIGHTS_FILE, WEIGHTS_INDEX_FILE = "model.safetensors", "model.safetensors.index.json"
+_SETTINGS_FILES = (CONFIG_FILE, TOKENIZER_CONFIG_FILE, "tokenizer.json")
+_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?")
+_SHIPPED_CODE = [Path(__file__).parents[2] / package for package in ("modeling", "pipelines")]
+# The files that the first release shipped under other names.
+_FORMER_CODE = re.compile(
+    r"(abbreviations|base|batches|bilstm|brackets|character_cnn|characters|concept_embeddings|concept_tokenizer"
+    r"|consistency|crf|document_tokenizer|encoder|entities|independent_tags|injection|language_heads|lexicon|linker"
+    r"|ngrams|relations|sentences|sequence_head|sequences|shipping|token_head|versions|vocabulary_graph|windows"
+    r"|word_arrays|word_tokenizer|words)\.py"
+)
+
+Files = dict[str, Path | bytes]  # by their name in the repo
+
+
+def read_config(source: str) -> Json:
+    config = read_settings(source)
+    if not architectures.of(config):
+        raise InputError(f"{source} was not made by GraftBERT. Give the --output_dir of graft, pretrain or finetune.")
+    return config
+
+
+def checkpoint_files(folder: Path, config: Json) -> Files:
+    """The card, the settings, the weights, the lexicon, and the code that the settings name. All must be there."""
+    names = [*_SETTINGS_FILES, *_weight_files(folder)]
+    if config["injection"] != "none" and not config.get("knowledge_withheld"):
+        names.append(LEXICON_FILE)
+    for name in names:
+        _require_whole(folder / name)
+    return {
+        CARD_FILE: _card(folder, config).encode(),
+        **{name: folder / name for name in names + _code(folder, config)},
+    }
+
+
+def is_weights(name: str) -> bool:
+    return bool(_WEIGHTS.fullmatch(name))
+
+
+def is_ours(name: str) -> bool:
+    """Whether a repo's file is of a kind that we send, and so is out of date if an upload lacks it."""
+    if name.endswith(".py"):
+        shipped = {file.name for folder in _SHIPPED_CODE for file in folder.glob("[!_]*.py")}
+        return name in shipped or bool(_FORMER_CODE.fullmatch(name))
+    return is_weights(name) or name in (*_SETTINGS_FILES, *KNOWLEDGE_FILES)
+
+
+def content(file: Path | bytes) -> bytes:
+    return file if isinstance(file, bytes) else file.read_bytes()
+
+
+def _weight_files(folder: Path) -> list[str]:
+    if (folder / WEIGHTS_FILE).exists() or not (folder / WEIGHTS_INDEX_FILE).exists():
+        return [WEIGHTS_FILE]
+    _require_whole(folder / WEIGHTS_INDEX_FILE)
+    shards = json.loads((folder / WEIGHTS_INDEX_FILE).read_bytes())["weight_map"].values()
+    return [WEIGHTS_INDEX_FILE, *sorted(filter(is_weights, set(shards)))]
+
+
+def _code(folder: Path, config: Json) -> list[str]:
+    tokenizer = json.loads((folder / TOKENIZER_CONFIG_FILE).read_bytes())
+    classes = [
+        *config.get("auto_map", {}).values(),
+        *filter(None, tokenizer.get("auto_map", {}).get("AutoTokenizer", [])),
+        *(pipeline["impl"] for pipeline in (config.get("custom_pipelines") or {}).values()),
+    ]
+    entries = {folder / f"{name.partition('.')[0]}.py" for name in classes}
+    entries |= {folder / name for name in pipeline_files(config.get("task_kind")) if (folder / name).is_file()}
+    try:
+        imported = {Path(file) for entry in entries for file in get_relative_import_files(entry)}
+    except FileNotFoundError as error:
+        raise _damaged(Path(error.filename), "missing") from error
+    return sorted({file.name for file in entries | imported})
+
+
+def _card(folder: Path, config: Json) -> str:
+    """The folder's own card. Trainer's checkpoints have none, and get one without scores."""
+    if not (folder / CARD_FILE).exists():
+        architecture = architectures.of(config)
+        return checkpoint_card(folder, config, architecture=architecture.name if architecture else "")
+    return "".join(f"{line}\n" for _, line in read_lines(folder / CARD_FILE))
+
+
+def _require_whole(file: Path) -> None:
+    if not file.is_file():
+        raise _damaged(file, "missing")
+    if not is_readable(file):
+        raise _damaged(file, "damaged")
+
+
+def _damaged(file: Path, state: str) -> InputError:
+    return InputError.at(
+        file, None, f"is {state}. Copy the checkpoint again, or save both the model and its tokenizer."
+    )

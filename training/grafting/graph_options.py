@@ -1,0 +1,74 @@
+"""The options of a vocabulary graph and of the network that reads it."""
+
+from dataclasses import dataclass
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.configuration_vgcn_bert import FUSIONS, GRAPH_LAYERS
+
+from ..core.options import Given, Options, option
+
+OF_THE_GRAPH = {
+    "graph_weighting": "ppmi",
+    "graph_window": 5,
+    "graph_min_count": 5,
+    "graph_neighbours": 8,
+    "graph_shuffled": False,
+}
+OF_THE_NETWORK = {
+    "fusion": "embedding",
+    "graph_layer": "gcn",
+    "graph_size": 128,
+    "self_weight": 100.0,
+    "train_self_weight": False,
+}
+NPMI_SELF_WEIGHT = 5.0  # its weights are at most 1
+DEFAULTS: Given = OF_THE_GRAPH | OF_THE_NETWORK
+
+
+def _about(name: str, purpose: str) -> str:
+    return f"VGCN-BERT: {purpose} Default: {DEFAULTS[name]}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphOptions(Options):
+    """An option left at None takes its default, or the value in a checkpoint that has a graph already."""
+
+    fusion: str | None = option(
+        None, _about("fusion", "where the graph meets BERT: embedding, add, concat or tokens."), among=FUSIONS
+    )
+    graph_layer: str | None = option(None, _about("graph_layer", "gcn or gat."), among=GRAPH_LAYERS)
+    graph_size: int | None = option(None, _about("graph_size", "the width of the graph network."), within=(1, 4096))
+    self_weight: float | None = option(
+        None, _about("self_weight", "λ, the weight of a node's edge to itself; 5 with npmi."), within=(0.001, 10**6)
+    )
+    train_self_weight: bool | None = option(None, _about("train_self_weight", "let training move λ."))
+    graph_weighting: str | None = option(None, _about("graph_weighting", "ppmi or npmi."), among=("ppmi", "npmi"))
+    graph_window: int | None = option(
+        None, _about("graph_window", "words co-occur if they fit in a window of this many."), within=(2, 100)
+    )
+    graph_min_count: int | None = option(
+        None, _about("graph_min_count", "rarer words and pieces are left out of the graph."), within=(1, 10**9)
+    )
+    graph_neighbours: int | None = option(
+        None, _about("graph_neighbours", "how many of its heaviest edges each node keeps."), within=(0, 1000)
+    )
+    graph_shuffled: bool | None = option(
+        None, _about("graph_shuffled", "a control, with the same edges between random nodes.")
+    )
+
+    def given(self) -> Given:
+        return {name: getattr(self, name) for name in DEFAULTS if getattr(self, name) is not None}
+
+    def settings(self, names: Given) -> Given:
+        """Those of `names`, as the config spells them."""
+        values = DEFAULTS | ({"self_weight": NPMI_SELF_WEIGHT} if self.graph_weighting == "npmi" else {}) | self.given()
+        return {name.removeprefix("graph_") if name in OF_THE_GRAPH else name: values[name] for name in names}
+
+    def require_same_as(self, source: str, config: Json) -> None:
+        stored = config | {f"graph_{name}": value for name, value in config["vocabulary_graph"].items()}
+        for name, value in self.given().items():
+            if stored[name] != value:
+                raise InputError(
+                    f"{source} was grafted with --{name} {stored[name]}. Leave that out, or start from its base model."
+                )

@@ -1,0 +1,24 @@
+"""Measure how much each layer injects."""
+
+import torch
+from torch import Tensor, nn
+
+
+class InjectionMeter:
+    """Watches an encoder's injection modules. After a forward pass, `ratios` has ‖injection‖ / ‖h‖ for each token."""
+
+    def __init__(self, encoder: nn.Module) -> None:
+        self.modules = list(getattr(encoder, "injections", ()))
+        self._ratios: dict[nn.Module, Tensor] = {}
+        for module in self.modules:
+            module.register_forward_hook(self._record)
+
+    def ratios(self, mask: Tensor) -> Tensor:
+        """[batch, tokens, modules], and 0 where `mask` [batch, tokens] is."""
+        if not self.modules:
+            return torch.zeros(*mask.shape, 0, device=mask.device)
+        return torch.stack([self._ratios[module] for module in self.modules], dim=-1).where(mask[..., None].bool(), 0)
+
+    @torch.no_grad()
+    def _record(self, module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        self._ratios[module] = (output - inputs[0]).norm(dim=-1).float() / inputs[0].norm(dim=-1)

@@ -1,0 +1,35 @@
+"""The options that `graft`, `pretrain` and `finetune` share."""
+
+from dataclasses import dataclass
+
+from graftbert.data_scripts.corpora.options import CorpusOptions
+from graftbert.data_scripts.errors import InputError
+
+from ..core.options import PathOption, option
+from .architectures import NAMES
+from .graph_options import GraphOptions
+
+
+@dataclass(frozen=True)
+class _Model:
+    model_name_or_path: PathOption = option(None, "A model's folder or Hub id; for static models, `random` or vectors.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraftOptions(GraphOptions, CorpusOptions, _Model):
+    architecture: str | None = option(
+        None, f"One of {', '.join(NAMES)}. Default: the checkpoint's own, or enhanced-bert with --knowledge."
+    )
+    knowledge: PathOption = option(None, "A knowledge base from `graftbert knowledge build`: its folder or Hub id.")
+    abbreviations: bool | None = option(
+        None, "Link a short form that a text defines as its long form. Default: true, or the checkpoint's own."
+    )
+    corpus: list[str] | None = option(
+        None, "Text to pretrain on, or to make a vocabulary graph, a Character-CNN or static words of."
+    )
+    conversion_steps: int = option(2_000, "How long to train the Character-CNN, when starting from a BERT.")
+
+    def require_model(self) -> str:
+        if not self.model_name_or_path:
+            raise InputError("--model_name_or_path is missing. Try google/bert_uncased_L-2_H-128_A-2, a tiny BERT.")
+        return str(self.model_name_or_path)

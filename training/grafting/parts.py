@@ -1,0 +1,99 @@
+"""A model taken apart, so that a graft can add to it. Putting it together copies whole modules, by their place."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from graftbert.modeling.configuration import GraftedConfig
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
+
+from ..knowledge.base import KnowledgeBase
+from .checkpoints import classes
+from .graph_options import GraphOptions
+from .provenance import Origin
+
+WORD_TABLE, TRANSFORM = "embeddings.word_embeddings", "cls.predictions.transform"
+_OF_HEADS = ("classifier", "crf", TRANSFORM, "cls.seq_relationship")
+
+
+class Decoder(NamedTuple):
+    """The last layer of a head for masked words."""
+
+    weight: Tensor  # [words, hidden]
+    bias: Tensor  # [words]
+
+
+class Materials(NamedTuple):
+    """What an architecture may build with, beside the model that it starts from."""
+
+    texts: Iterable[str]
+    knowledge: KnowledgeBase | None
+    knowledge_folder: Path
+    corpus_origins: list[Origin]
+    graph: GraphOptions
+    conversion_steps: int
+
+
+@dataclass
+class Parts:
+    """`encoder` and `buffers` go by their place in the encoder, and `head` by its place in the whole model."""
+
+    config: GraftedConfig
+    tokenizer: DocumentTokenizer
+    encoder: dict[str, nn.Module] = field(default_factory=dict)
+    buffers: dict[str, Tensor] = field(default_factory=dict)
+    head: dict[str, nn.Module] = field(default_factory=dict)
+    decoder: Decoder | None = None
+
+    @classmethod
+    def of(cls, model: PreTrainedModel, tokenizer: DocumentTokenizer, absent: Collection[str] = ()) -> Self:
+        """Without the modules that have one of the `absent` weights, and so are still random."""
+
+        def is_trained(name: str, module: nn.Module) -> bool:
+            return bool(module.state_dict()) and not any(weight.startswith(f"{name}.") for weight in absent)
+
+        children = dict(model.base_model.named_children())
+        if embeddings := children.pop("embeddings", None):  # apart, since a graft may replace the words' alone
+            children |= {f"embeddings.{name}": module for name, module in embeddings.named_children()}
+        encoder = {name: module for name, module in children.items() if is_trained(name, module)}
+        head = {
+            name: module for name, module in model.named_modules() if name in _OF_HEADS and is_trained(name, module)
+        }
+        parts = cls(model.config, tokenizer, encoder, dict(model.base_model.named_buffers(recurse=False)), head)
+        if TRANSFORM in head:
+            shared, own = model.cls.predictions.bias, model.cls.predictions.decoder
+            has_own = own.bias is not None and "cls.predictions.decoder.bias" not in absent
+            parts.decoder = Decoder(own.weight.detach(), (own.bias if has_own or shared is None else shared).detach())
+        return parts
+
+    @property
+    def word_table(self) -> Tensor:
+        """[pieces, hidden]"""
+        return self.encoder[WORD_TABLE].get_parameter("weight").detach()
+
+    @torch.no_grad()
+    def build(self, head: str = "") -> PreTrainedModel:
+        """A new model. What the parts lack starts afresh: the head, and injection as the identity."""
+        model = classes(self.config, head)[0](self.config)
+        for name, module in model.base_model.named_modules():
+            if name in self.encoder:
+                module.load_state_dict(self.encoder[name].state_dict())
+        for name, values in self.buffers.items():
+            model.base_model.get_buffer(name).copy_(values)
+        for name, module in model.named_modules():
+            # A classifier no longer fits once a graph's vectors have been put beside its input.
+            if name in self.head and _shapes(module) == _shapes(self.head[name]):
+                module.load_state_dict(self.head[name].state_dict())
+        if self.decoder is not None and (decoder := model.get_output_embeddings()) is not None:
+            decoder.weight.copy_(self.decoder.weight)
+            (model.cls.predictions.bias if decoder.bias is None else decoder.bias).copy_(self.decoder.bias)
+        return model
+
+
+def _shapes(module: nn.Module) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in module.state_dict().items()}

@@ -1,0 +1,140 @@
+"""Check that a model, an architecture and a knowledge base fit together, before any long work starts."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from transformers.utils import cached_file
+
+from graftbert.data_scripts.corpora.corpus import Corpus
+from graftbert.data_scripts.corpora.options import CorpusOptions
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
+
+from ..core.options import PathOption, resolve
+from ..knowledge.base import KnowledgeBase, locate_knowledge
+from . import architectures
+from .architectures import Architecture
+from .bert import require_bert
+from .characters.released import is_released
+from .checkpoints import locate, opening, read_settings
+from .graph_options import GraphOptions
+from .options import GraftOptions
+from .static.vectors import names_vectors, require_reader
+from .withholding import with_knowledge
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class GraftPlan:
+    source: str
+    settings: Json  # the source's config, if it has one
+    current: Architecture  # the source's
+    architecture: Architecture
+    knowledge: KnowledgeBase | None  # None if the model needs none, or has it already
+    knowledge_folder: Path
+    corpus: Corpus | None
+
+    @property
+    def builds_graph(self) -> bool:
+        return self.architecture.has_vocabulary_graph and not self.current.has_vocabulary_graph
+
+    @property
+    def longest_input(self) -> int:
+        return self.settings.get("max_position_embeddings", 512)
+
+    def require_length(self, tokens: int) -> None:
+        if tokens > self.longest_input:
+            raise InputError(f"--max_seq_length {tokens} is more than this model's {self.longest_input} positions.")
+
+    def warn_of_unused_corpus(self) -> None:
+        if self.corpus and not self.architecture.reads_text(self.current):
+            logger.warning(
+                "--corpus is not used: it serves to build a new vocabulary graph, to make a CharacterBERT of a BERT, "
+                "or to give a static model its words."
+            )
+
+
+def plan_graft(options: GraftOptions) -> GraftPlan:
+    source, knowledge = locate(options.require_model()), options.knowledge
+    wanted = architectures.named(options.architecture) if options.architecture else None
+    current, settings = identify(source)
+    if knowledge and settings.get("knowledge_withheld"):
+        source = with_knowledge(source, knowledge)
+        current, settings = identify(source)
+
+    if current != architectures.default(current.family, with_graph=False) or current.has_vocabulary_graph:
+        _require_same_graft(source, settings, current, wanted, knowledge)
+        wanted, knowledge = current, None
+    else:
+        wanted = wanted or architectures.default(current.family, with_graph=bool(knowledge))
+        _require_possible(source, current, wanted, knowledge)
+        if knowledge and not wanted.has_links and not wanted.has_vocabulary_graph:
+            logger.warning("--architecture %s has no graph, so --knowledge is not used.", wanted.name)
+            knowledge = None
+    _check_graph_options(source, settings, wanted, options)
+    if options.abbreviations and not wanted.has_links:
+        logger.warning("--architecture %s links no concepts, so --abbreviations is not used.", wanted.name)
+
+    corpus = Corpus(options.corpus, resolve(CorpusOptions, vars(options))) if options.corpus else None
+    folder = locate_knowledge(knowledge) if knowledge else Path()
+    base = KnowledgeBase.load(folder) if knowledge else None
+    return GraftPlan(source, settings, current, wanted, base, folder, corpus)
+
+
+def identify(source: str) -> tuple[Architecture, Json]:
+    if names_vectors(source):
+        require_reader(source)
+        return architectures.named("static"), {}
+    settings = read_settings(source)
+    if current := architectures.of(settings):
+        return current, settings
+    if is_released(source, settings):
+        return architectures.named("character-bert"), settings
+    require_bert(source, settings)
+    return architectures.named("bert"), settings
+
+
+def _require_same_graft(
+    source: str, settings: Json, current: Architecture, wanted: Architecture | None, knowledge: PathOption
+) -> None:
+    if wanted not in (None, current):
+        raise InputError(
+            f"{source} is already grafted as {current.name}. Leave out --architecture, or start from its base model."
+        )
+    if knowledge and not current.has_links:
+        logger.warning("%s keeps the graph that it has, so --knowledge is not used.", source)
+    elif knowledge and not _is_grafted_with(source, settings, locate_knowledge(knowledge)):
+        raise InputError(
+            f"{source} was grafted with another knowledge base than {knowledge}. "
+            "Leave out --knowledge, or start from its base model."
+        )
+
+
+def _is_grafted_with(source: str, settings: Json, knowledge: Path) -> bool:
+    if KnowledgeBase.load(knowledge).fingerprint != settings["knowledge_fingerprint"]:
+        return False
+    with opening(source):
+        return Lexicon.load(cached_file(source, LEXICON_FILE)).digest == Lexicon.load(knowledge / LEXICON_FILE).digest
+
+
+def _require_possible(source: str, current: Architecture, wanted: Architecture, knowledge: PathOption) -> None:
+    if current.family not in wanted.starts_from:
+        starts = " or ".join(wanted.starts_from.values())
+        raise InputError(f"--architecture {wanted.name} starts from {starts}, which {source} is not.")
+    if wanted.has_links and not knowledge:
+        raise InputError(
+            f"--architecture {wanted.name} needs --knowledge. "
+            "Build one with `graftbert knowledge build mesh --output_dir kb`."
+        )
+
+
+def _check_graph_options(source: str, settings: Json, wanted: Architecture, graph: GraphOptions) -> None:
+    if graph.given() and not wanted.has_vocabulary_graph:
+        raise InputError(f"--{min(graph.given())} is an option of --architecture vgcn-bert, not of {wanted.name}.")
+    if graph.fusion and not wanted.is_transformer:
+        raise InputError("--architecture gcn has no BERT to fuse the graph with. Leave out --fusion.")
+    if "vocabulary_graph" in settings:
+        graph.require_same_as(source, settings)

@@ -1,0 +1,132 @@
+"""Assemble a model as planned, and save it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import torch
+from transformers import PreTrainedModel
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.output import require_unused, staged
+from graftbert.model_cards.card import write_card
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.layer_concepts import ConceptEmbeddings
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
+
+from ..core.options import Given, PathOption, option, resolve, takes
+from ..knowledge.base import KnowledgeBase
+from . import architectures
+from .bert import load_bert
+from .characters.released import load_released
+from .checkpoints import head_of, load_grafted, quiet_transformers
+from .old_transformers import name_indirect_imports
+from .options import GraftOptions
+from .parts import Materials, Parts
+from .plan import GraftPlan, plan_graft
+from .provenance import OWN_VECTORS, Origin, note_words
+from .static.vectors import RANDOM, load_vectors
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraftCommand(GraftOptions):
+    output_dir: PathOption = option(None, "A new or empty folder.")
+
+
+OPTION_GROUPS = (GraftCommand,)
+
+
+@takes(GraftCommand, *OPTION_GROUPS)
+def graft(given: Given) -> Path:
+    """Write a checkpoint that is ready to pretrain or fine-tune, and return its folder.
+
+    With `knowledge`, the default architecture injects it.
+    """
+    options = resolve(GraftCommand, given)
+    if not options.output_dir:
+        raise InputError("--output_dir is missing.")
+    folder = require_unused(options.output_dir)
+    plan = plan_graft(options)
+    if plan.builds_graph and not plan.corpus:
+        raise InputError(f"--architecture {plan.architecture.name} builds its graph from text. Give --corpus.")
+    if options.abbreviations is False and not plan.architecture.has_links:
+        raise InputError("--abbreviations false would not be kept. Give it to the command that adds --knowledge.")
+    plan.warn_of_unused_corpus()
+    parts = assemble(plan, options)
+    with staged(folder, last="config.json") as scratch:
+        save_checkpoint(parts.build("ForPreTraining" if parts.decoder else ""), parts.tokenizer, scratch)
+    return folder
+
+
+def assemble(
+    plan: GraftPlan,
+    options: GraftOptions,
+    task_texts: Iterable[str] = (),
+    origins: Sequence[Origin] = (),
+    *,
+    ascii_only: bool = False,
+) -> Parts:
+    """The planned encoder, with no task. `origins` say where `task_texts` come from."""
+    architecture, start = plan.architecture, _load(plan)
+    start.tokenizer.read_ascii_only(ascii_only)
+    of_corpus = plan.corpus.sources if plan.corpus and architecture.reads_text(plan.current) else []
+    texts = chain(task_texts, plan.corpus or ())
+    materials = Materials(texts, plan.knowledge, plan.knowledge_folder, of_corpus, options, options.conversion_steps)
+    parts = architecture.build(start, materials)
+    parts.tokenizer.read_ascii_only(ascii_only)  # it may be a new one
+    note_words(parts.config, [*origins, *of_corpus] if architecture.has_word_table or plan.builds_graph else ())
+    if plan.knowledge is not None and architecture.has_links:
+        _attach(plan.knowledge, architecture.injection, parts)
+    if options.abbreviations is not None and architecture.has_links:
+        parts.tokenizer.abbreviations = options.abbreviations
+    return parts
+
+
+def load_parts(source: str, head: str) -> Parts:
+    """One of our checkpoints, relieved of its task."""
+    model, tokenizer = load_grafted(source, head)
+    unset = dict.fromkeys(["task_kind", "problem_type", "concept_dropout", "unlinked_bonus", "consistent_entities"])
+    model.config.update(unset | {"num_labels": 2})
+    return Parts.of(model, tokenizer, model.absent_weights)
+
+
+def save_checkpoint(
+    model: PreTrainedModel,
+    tokenizer: DocumentTokenizer,
+    folder: Path,
+    weights: dict[str, torch.Tensor] | None = None,
+    card: Json | None = None,
+) -> None:
+    """`weights` are those gathered from a sharded model. `card` says what the card tells of training."""
+    with quiet_transformers():
+        model.save_pretrained(folder, state_dict=weights)
+        tokenizer.save_pretrained(folder)
+    name_indirect_imports(folder)
+    settings = model.config.to_dict()
+    architecture = architectures.of(settings)
+    write_card(folder, settings, architecture=architecture.name if architecture else "", **card or {})
+
+
+def _load(plan: GraftPlan) -> Parts:
+    if architectures.of(plan.settings):
+        parts = load_parts(plan.source, head_of(plan.settings))
+    elif plan.current.has_word_table:
+        parts = load_vectors(plan.source)
+    else:
+        parts = (load_released if plan.current.spells_words else load_bert)(plan.source, plan.settings)
+    if plan.current.has_word_table and parts.config.word_sources is None and plan.source != RANDOM:
+        note_words(parts.config, [OWN_VECTORS])
+    return parts
+
+
+def _attach(knowledge: KnowledgeBase, injection: str, parts: Parts) -> None:
+    config = parts.config
+    config.injection, config.num_concepts = injection, len(knowledge.lexicon)
+    config.concept_blocks = [dict(zip(("rows", "dim"), block.vectors.shape, strict=True)) for block in knowledge.blocks]
+    config.knowledge, config.knowledge_fingerprint = knowledge.record, knowledge.fingerprint
+    parts.encoder["concepts"] = concepts = ConceptEmbeddings(config.num_concepts, config.concept_blocks)
+    for own, block in zip(concepts.blocks, knowledge.blocks, strict=True):
+        own.vectors, own.rows = torch.from_numpy(block.vectors), torch.from_numpy(block.rows)
+    parts.encoder.pop("lstm", None)  # its input has just grown
+    parts.tokenizer.attach(knowledge.lexicon, knowledge.fingerprint, abbreviations=True)

@@ -1,0 +1,101 @@
+"""Give a BERT the graph of a corpus's vocabulary."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling import VGCNBertConfig, VGCNBertTokenizer, VocabularyGCNConfig
+from graftbert.modeling.graph_vocabulary import COOCCURRENCE, VocabularyGraph
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
+
+from ...knowledge.base import read_concepts
+from ..bert import inherited, retyped
+from ..graph_options import OF_THE_GRAPH, OF_THE_NETWORK
+from ..parts import Materials, Parts
+from .counting import Cooccurrences, count
+from .ontology_edges import ontology_edges
+from .weighting import strongest_edges
+
+logger = logging.getLogger(__name__)
+
+
+def with_graph(bert: Parts, materials: Materials) -> Parts:
+    """VGCN-BERT."""
+    graph = _graph(bert, materials, VGCNBertConfig)
+    return replace(bert, config=graph.config, tokenizer=graph.tokenizer, encoder=bert.encoder | graph.encoder)
+
+
+def graph_alone(bert: Parts, materials: Materials) -> Parts:
+    """The graph network without BERT, of which it keeps the embeddings."""
+    buffers = bert.buffers | {"piece_embeddings": bert.word_table}
+    return replace(_graph(bert, materials, VocabularyGCNConfig), buffers=buffers)
+
+
+def _graph(bert: Parts, materials: Materials, config_class: type[VGCNBertConfig]) -> Parts:
+    vocab_size, tokenizer = bert.config.vocab_size, retyped(bert.tokenizer, VGCNBertTokenizer)
+    texts, knowledge, settings = materials.texts, materials.knowledge, materials.graph.settings(OF_THE_GRAPH)
+    found = count(texts, tokenizer, vocab_size, window=settings["window"], min_count=settings["min_count"])
+    if not found.counts.nnz:
+        raise InputError(
+            f"No two words of the text occur {settings['min_count']} times and together, so there is no graph. "
+            "Give more text with --corpus, or lower --graph_min_count."
+        )
+    weights = strongest_edges(found.counts, weighting=settings["weighting"], neighbours=settings["neighbours"])
+    kinds = COOCCURRENCE * weights.sign()
+    if knowledge is not None:
+        concepts = read_concepts(materials.knowledge_folder, len(knowledge.lexicon))
+        typical = weights.data.mean() if weights.nnz else 1.0
+        for kind, pairs in ontology_edges(_words(found, tokenizer), tokenizer, knowledge.lexicon, concepts).items():
+            edges = sparse.csr_array((np.ones(len(pairs)), np.array([*pairs], int).reshape(-1, 2).T), weights.shape)
+            weights, kinds = weights + typical * edges, kinds + kind * edges
+
+    if settings["shuffled"]:
+        order = np.arange(len(found.is_frequent))
+        order[found.is_frequent] = order[found.is_frequent][torch.randperm(int(found.is_frequent.sum()))]
+        weights, kinds = weights[order][:, order], kinds[order][:, order]
+
+    buffers = _buffers(found, vocab_size, weights.sorted_indices(), kinds.sorted_indices())
+    shape = {
+        "nodes": int(found.is_frequent.sum()),
+        "words": len(found.word_keys),
+        "word_pieces": len(buffers["pieces"]) - vocab_size,
+        "edges": weights.nnz,
+    }
+    logger.info("The vocabulary graph has %s nodes and %s edges.", f"{shape['nodes']:,}", f"{shape['edges']:,}")
+    config = config_class(
+        **inherited(bert.config),
+        **materials.graph.settings(OF_THE_NETWORK),
+        vocabulary_graph={**settings, "transductive": False, **shape},
+        knowledge=knowledge.record if knowledge else None,
+    )
+    graph = VocabularyGraph(vocab_size, config.vocabulary_graph)
+    graph.load_state_dict({name: torch.from_numpy(array) for name, array in buffers.items()})
+    return Parts(config, tokenizer, {"graph": graph})
+
+
+def _words(found: Cooccurrences, tokenizer: DocumentTokenizer) -> dict[str, int]:
+    """The nodes that can be whole words."""
+    pieces = {index: piece for piece, index in tokenizer.get_vocab().items()}
+    words = {piece: index for index, piece in pieces.items() if found.is_frequent[index] and piece[:2] != "##"}
+    for node, spelling in enumerate(found.spellings, len(found.is_frequent) - len(found.spellings)):
+        words["".join(pieces[index].removeprefix("##") for index in spelling)] = node
+    return words
+
+
+def _buffers(
+    found: Cooccurrences, vocab_size: int, weights: sparse.csr_array, kinds: sparse.csr_array
+) -> dict[str, np.ndarray]:
+    return {
+        "word_keys": found.word_keys,
+        "first_piece": np.cumsum([0, *[1] * vocab_size, *map(len, found.spellings)]),
+        "pieces": np.concatenate([np.arange(vocab_size), *found.spellings], dtype=np.int32),
+        "first_edge": weights.indptr.astype(np.int64),
+        "sources": weights.indices.astype(np.int32),
+        "weights": weights.data.astype(np.float32),
+        "kinds": kinds.data.astype(np.uint8),
+        "degrees": weights.sum(1).astype(np.float32),
+    }

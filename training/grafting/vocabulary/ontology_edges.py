@@ -1,0 +1,42 @@
+"""Directed synonym and hypernym edges between the words of a graph, from a knowledge base."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.graph_vocabulary import HYPERNYM, SYNONYM
+from graftbert.modeling.linking_lexicon import Lexicon
+from graftbert.modeling.linking_matching import link_all
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
+
+logger = logging.getLogger(__name__)
+
+
+def ontology_edges(
+    nodes: Mapping[str, int], tokenizer: DocumentTokenizer, lexicon: Lexicon, concepts: Sequence[Json]
+) -> dict[int, set[tuple[int, int]]]:
+    """The `(target, source)` pairs of each kind. Only a word that is a whole term of the ontology is a target.
+
+    It hears its concept's name and the concept's other words (synonyms), and the names of the parents (hypernyms).
+    A name of several words speaks through each of them that is in `nodes`.
+    """
+    if concepts and "parents" not in concepts[0]:
+        logger.warning("This knowledge base does not record parents. For hypernym edges, build it again.")
+    words_of = defaultdict(list)
+    for word, mentions in zip(nodes, link_all(lexicon, list(nodes)), strict=True):
+        if mentions and mentions[0][:2] == (0, len(word)):
+            words_of[mentions[0].concept].append(nodes[word])
+
+    def name_of(concept: int) -> list[int]:
+        words = tokenizer.words(lexicon.concept_name(concept)) if concept else []
+        return [nodes[word] for word in words if word in nodes and word.isalnum()]
+
+    edges: dict[int, set[tuple[int, int]]] = {SYNONYM: set(), HYPERNYM: set()}
+    for concept, targets in words_of.items():
+        entry = concepts[concept - 1]
+        parents = filter(None, [*entry.get("parents", ()), entry["stands_under"]])
+        above = [node for parent in parents for node in name_of(lexicon.concept_number(parent))]
+        for kind, sources in ((SYNONYM, targets + name_of(concept)), (HYPERNYM, above)):
+            edges[kind] |= {(target, source) for target in targets for source in sources if source != target}
+    return edges

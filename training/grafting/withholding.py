@@ -1,0 +1,151 @@
+"""Take a knowledge base out of a checkpoint, and put the same one back.
+
+Training never changes a concept table's `vectors` and `rows`: what it learns is in `offsets`. So the two tables and the
+lexicon can go, and `config.knowledge_withheld` keeps what is needed to recognise them.
+"""
+
+import json
+import re
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from filelock import FileLock
+from huggingface_hub import snapshot_download
+
+from graftbert.data_scripts.downloads import cache_dir, digest_of, file_digest
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.output import require_unused, staged
+from graftbert.model_cards.card import CARD_FILE, local
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
+
+from ..core.options import Source
+from ..knowledge.base import KnowledgeBase, VectorBlock, locate_knowledge
+from .checkpoints import locate, opening
+from .contents import (
+    CONFIG_FILE,
+    WEIGHTS_FILE,
+    WEIGHTS_INDEX_FILE,
+    Files,
+    checkpoint_files,
+    content,
+    is_weights,
+    read_config,
+)
+
+_TABLE = re.compile(r"(?P<prefix>(.+\.)?concepts\.)blocks\.\d+\.(vectors|rows)")
+_CHECKPOINT_PATTERNS = ["*.json", "*.py", "model*.safetensors", CARD_FILE]
+
+
+def require_separable(config: Json) -> None:
+    if config["injection"] == "none":
+        problem = (
+            "has its ontology's edges in its vocabulary graph, which cannot be taken out"
+            if config.get("knowledge")
+            else "holds no knowledge base"
+        )
+        raise InputError(f"this model {problem}. Leave out --without_knowledge.")
+
+
+def withhold(files: Files, config: Json, scratch: Path) -> Files:
+    """A checkpoint's files without the lexicon and the concept tables. New weights are written in `scratch`."""
+    weights, lexicon = _read_weights(files), Path(str(files[LEXICON_FILE]))
+    tables = {name: weights.pop(name) for name in list(weights) if _TABLE.fullmatch(name)}
+    prefix = next((match["prefix"] for match in map(_TABLE.fullmatch, tables) if match), "")
+    blocks = [
+        VectorBlock(tables[f"{prefix}blocks.{n}.vectors"].float().numpy(), tables[f"{prefix}blocks.{n}.rows"].numpy())
+        for n in range(len(tables) // 2)
+    ]
+    if KnowledgeBase(Lexicon.load(lexicon), blocks, {}).fingerprint != config["knowledge_fingerprint"]:
+        raise InputError(
+            f"the concept vectors of {lexicon.parent} are no longer its knowledge base's, as after saving in half "
+            "precision or folding in what training learnt, so nobody could attach them again. Train it again from "
+            "its graft, or leave out --without_knowledge and use a private repo."
+        )
+    safetensors.torch.save_file(weights, scratch / WEIGHTS_FILE, metadata={"format": "pt"})
+    record = {"lexicon_digest": Lexicon.load(lexicon).digest, "prefix": prefix}
+    kept = {name: file for name, file in files.items() if name != LEXICON_FILE and not is_weights(name)}
+    return kept | {WEIGHTS_FILE: scratch / WEIGHTS_FILE, CONFIG_FILE: _with_record(files[CONFIG_FILE], record)}
+
+
+def attach_knowledge(model: Source, knowledge: Source, *, output_dir: Source) -> Path:
+    """Write the checkpoint as it was before `--without_knowledge`, and return its folder."""
+    folder = require_unused(output_dir)
+    source = locate(model)
+    config = read_config(source)
+    if not config.get("knowledge_withheld"):
+        raise InputError(
+            f"{source} was not published with --without_knowledge, so it lacks nothing. "
+            "To add a knowledge base to a model that has none, use `graftbert graft`."
+        )
+    base, lexicon = _same_knowledge(source, config, knowledge)
+    _write_attached(_fetch(source, config), config, base, lexicon, folder)
+    return folder
+
+
+def with_knowledge(source: str, knowledge: Source) -> str:
+    """A cached copy of `source` with its withheld knowledge attached, or `source` itself if none is withheld."""
+    config = read_config(source)
+    if not config.get("knowledge_withheld"):
+        return source
+    base, lexicon = _same_knowledge(source, config, knowledge)
+    files = _fetch(source, config)
+    digests = (file_digest(file) if isinstance(file, Path) else file.decode() for file in files.values())
+    folder = cache_dir() / "attached" / digest_of(digests)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):  # of several processes, one writes and the others wait
+        if not folder.exists():
+            _write_attached(files, config, base, lexicon, folder)
+    return str(folder)
+
+
+def _same_knowledge(source: str, config: Json, knowledge: Source) -> tuple[KnowledgeBase, Path]:
+    folder = locate_knowledge(knowledge)
+    base = KnowledgeBase.load(folder)
+    if base.fingerprint != config["knowledge_fingerprint"]:
+        problem = (
+            f"other concepts or vectors (fingerprint {base.fingerprint[:12]}, "
+            f"not {config['knowledge_fingerprint'][:12]})"
+        )
+    elif base.lexicon.digest != config["knowledge_withheld"]["lexicon_digest"]:
+        problem = "the same concepts and vectors, but other terms, or another --matching or --variants"
+    else:
+        return base, folder / LEXICON_FILE
+    raise InputError(
+        f"{knowledge} is not the knowledge base that {source} was trained with: it has {problem}. "
+        "Ask the model's author for theirs; the model's card lists its sources and settings."
+    )
+
+
+def _fetch(source: str, config: Json) -> Files:
+    with opening(source):
+        folder = source if Path(source).is_dir() else snapshot_download(source, allow_patterns=_CHECKPOINT_PATTERNS)
+    return checkpoint_files(Path(folder), config)
+
+
+def _write_attached(files: Files, config: Json, base: KnowledgeBase, lexicon: Path, folder: Path) -> None:
+    weights, prefix = _read_weights(files), config["knowledge_withheld"]["prefix"]
+    for number, block in enumerate(base.blocks):
+        weights[f"{prefix}blocks.{number}.vectors"] = torch.from_numpy(block.vectors)
+        weights[f"{prefix}blocks.{number}.rows"] = torch.from_numpy(block.rows)
+    restored: Files = {
+        LEXICON_FILE: lexicon,
+        CONFIG_FILE: _with_record(files[CONFIG_FILE], None),
+        CARD_FILE: local(content(files[CARD_FILE]).decode()).encode(),
+    }
+    with staged(folder, last=CONFIG_FILE) as scratch:
+        safetensors.torch.save_file(weights, scratch / WEIGHTS_FILE, metadata={"format": "pt"})
+        for name, file in (files | restored).items():
+            if not is_weights(name):
+                (scratch / name).write_bytes(content(file))
+
+
+def _read_weights(files: Files) -> dict[str, torch.Tensor]:
+    shards = [str(file) for name, file in files.items() if is_weights(name) and name != WEIGHTS_INDEX_FILE]
+    return {name: tensor for shard in shards for name, tensor in safetensors.torch.load_file(shard).items()}
+
+
+def _with_record(config: Path | bytes, record: dict[str, str] | None) -> bytes:
+    changed = json.loads(content(config)) | {"knowledge_withheld": record}
+    return (json.dumps(changed, indent=2, sort_keys=True) + "\n").encode()

@@ -1,0 +1,117 @@
+"""Look inside a grafted model: a word's neighbours, how the graph shifts attention, and what each layer injects."""
+
+import copy
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from transformers import BatchEncoding, PreTrainedModel
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling import EnhancedBertConfig
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.graph_vocabulary import COOCCURRENCE, HYPERNYM, SYNONYM
+
+from ..core.options import Source
+from ..grafting import architectures
+from ..grafting.bert import inherited
+from ..grafting.checkpoints import head_of, load_grafted, locate, read_settings
+from ..grafting.injection_meter import InjectionMeter
+from ..grafting.parts import Parts
+
+EDGE_KINDS = {COOCCURRENCE: "co-occurrence", SYNONYM: "synonym", HYPERNYM: "hypernym"}
+
+
+class Inspection:
+    def __init__(self, source: Source) -> None:
+        self.source = locate(source)
+        settings = read_settings(self.source)
+        architecture = architectures.of(settings)
+        if architecture is None or not (architecture.has_vocabulary_graph or architecture.injection == "layers"):
+            raise InputError(f"{source} has no graph inside its encoder. Give a VGCN-BERT or an Enhanced model.")
+        self.architecture = architecture
+        model, self.tokenizer = load_grafted(self.source, head_of(settings))
+        self.encoder = model.base_model
+
+    def neighbours(self, word: str, top: int) -> Json:
+        """The heaviest edges into the word's node or, if the graph lacks the word, into each of its pieces."""
+        if not self.architecture.has_vocabulary_graph:
+            raise InputError(
+                f"{self.source} has no vocabulary graph. For its concepts, use `graftbert knowledge link`."
+            )
+        (encoding,) = self.tokenizer.pieces([word])
+        if len(set(encoding.word_ids)) != 1:
+            raise InputError(
+                f"--word takes single words, and the tokenizer cuts {word!r} into {self.tokenizer.words(word)}."
+            )
+        graph, pieces = self.encoder.graph, torch.tensor(encoding.ids)
+        nodes = graph.word_nodes(pieces, torch.zeros_like(pieces), pieces.new_zeros(1)).tolist()
+        found = []
+        for node in dict.fromkeys(nodes):
+            edges = range(*graph.first_edge[node : node + 2].tolist())
+            heaviest = sorted(edges, key=lambda edge: -graph.weights[edge])[:top]
+            found.append({"node": self._name(node), "neighbours": [self._edge(edge) for edge in heaviest]})
+        return {
+            "word": word,
+            "in_graph": found[0]["node"] == self.tokenizer.words(word)[0] and bool(edges),
+            "nodes": found,
+        }
+
+    @torch.no_grad()
+    def effects(self, text: str, top: int) -> Json:
+        """What the graph changes in reading `text`, against the same weights without it.
+
+        A layer's `attention_shift` is the share of attention that moves: ½ Σⱼ |aᵢⱼ − a′ᵢⱼ|, averaged over its heads
+        and the tokens i. `shifts` are the pairs of tokens whose attention, averaged over heads, changes most.
+        """
+        if not self.architecture.is_transformer:
+            raise InputError(f"{self.source} is a graph network alone, and has no attention. Use --word.")
+        inputs = self.tokenizer(text, return_tensors="pt", verbose=False)
+        size, longest = inputs["input_ids"].size(1), self.encoder.config.max_position_embeddings
+        if not 2 < size <= longest:
+            raise InputError(f"--text must have from 1 to {longest - 2} tokens, not {size - 2:,}.")
+        meter = InjectionMeter(self.encoder)
+        grafted, plain = (_attentions(encoder, inputs) for encoder in (self.encoder, self._without_graph()))
+        change = grafted - torch.nn.functional.pad(plain, (0, grafted.size(-1) - size))
+
+        spelt = zip(inputs.tokens(), inputs.encodings[0].offsets, strict=True)
+        tokens = [text[start:end] if token == self.tokenizer.unk_token else token for token, (start, end) in spelt]
+        tokens += [f"[GRAPH {number + 1}]" for number in range(grafted.size(-1) - size)]
+        by_pair = change.mean(1)
+        largest = torch.unravel_index(by_pair.abs().flatten().argsort(descending=True)[:top], by_pair.shape)
+        return {
+            "attention_shift": (change.abs().sum(-1) / 2).mean((1, 2)).tolist(),
+            "injection": meter.ratios(inputs["attention_mask"])[0].mean(0).tolist(),
+            "shifts": [
+                {"layer": layer + 1, "from": tokens[i], "to": tokens[j], "change": float(by_pair[layer, i, j])}
+                for layer, i, j in torch.stack(largest, dim=1).tolist()
+                if by_pair[layer, i, j]
+            ],
+        }
+
+    def _without_graph(self) -> PreTrainedModel:
+        if self.architecture.has_vocabulary_graph:
+            config = EnhancedBertConfig(**inherited(self.encoder.config))
+        else:
+            config = copy.deepcopy(self.encoder.config)
+            config.injection = "none"
+        parts = Parts.of(self.encoder, self.tokenizer)
+        parts.encoder.pop("injections", None)
+        return replace(parts, config=config).build().eval()
+
+    def _name(self, node: int) -> str:
+        graph = self.encoder.graph
+        pieces = graph.pieces[graph.first_piece[node] : graph.first_piece[node + 1]].tolist()
+        first, *rest = self.tokenizer.convert_ids_to_tokens(pieces)
+        return first + "".join(piece.removeprefix("##") for piece in rest)
+
+    def _edge(self, edge: int) -> Json:
+        graph = self.encoder.graph
+        kinds = [name for bit, name in EDGE_KINDS.items() if graph.kinds[edge] & bit]
+        return {"node": self._name(int(graph.sources[edge])), "weight": float(graph.weights[edge]), "kinds": kinds}
+
+
+def _attentions(encoder: PreTrainedModel, inputs: BatchEncoding) -> Tensor:
+    """[layers, heads, tokens, attended tokens]"""
+    encoder.set_attn_implementation("eager")
+    return torch.cat(encoder(**inputs, output_attentions=True).attentions)[:, :, : inputs["input_ids"].size(1)]

@@ -1,0 +1,41 @@
+"""Refuse a record that is past one of the model's limits, by its place, and before any work is spent on it."""
+
+from collections.abc import Iterable, Iterator
+from os import PathLike
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.options import DataOptions
+from graftbert.data_scripts.records import TaskData
+from graftbert.modeling.text_limits import (
+    LONGEST_IN_A_PAIR,
+    LONGEST_TEXT,
+    MOST_PAIRS_A_SENTENCE,
+    LimitError,
+    require_readable,
+)
+from graftbert.modeling.text_records import Record
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
+
+
+def within_limits(
+    records: Iterable[Record], where: object, tokenizer: DocumentTokenizer | None = None
+) -> Iterator[Record]:
+    """The same records. With a relation model's `tokenizer`, their candidate pairs are counted too."""
+    for number, record in enumerate(records, 1):
+        try:
+            require_readable(record["text"], LONGEST_IN_A_PAIR if "text_pair" in record else LONGEST_TEXT)
+            require_readable(record.get("text_pair", ""), LONGEST_IN_A_PAIR)
+            relates = tokenizer and tokenizer.argument_types and not record.get("pairs_listed")
+            if tokenizer is not None and relates and len(record.get("entities", ())) ** 2 > 2 * MOST_PAIRS_A_SENTENCE:
+                tokenizer.pairs(tokenizer.documents([record["text"]], link=False)[0], record)
+        except LimitError as error:
+            named = f" (id {record['id']})" if "id" in record else ""
+            raise InputError(f"{where}, record {number}{named}: {error}") from error
+        yield record
+
+
+def require_within_limits(data: TaskData, options: DataOptions, tokenizer: DocumentTokenizer | None = None) -> None:
+    for split, records in data.splits.items():
+        file = getattr(options, f"{split}_file")
+        for _ in within_limits(records, file if isinstance(file, str | PathLike) else f"the {split} set", tokenizer):
+            pass

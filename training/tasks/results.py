@@ -1,0 +1,55 @@
+"""Show scores, and write them and the predictions behind them."""
+
+import json
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from .base import Task
+from .metrics import Scores
+
+logger = logging.getLogger(__name__)
+
+
+def with_prefix(prefix: str, task: Task, scores: Scores) -> Scores:
+    about = {"definition": _definition(task), **({"transductive": True} if _is_transductive(task) else {})}
+    return {f"{prefix}_{name}": value for name, value in (scores | about).items()}
+
+
+def _is_transductive(task: Task) -> bool:
+    return getattr(task.model.config, "vocabulary_graph", {}).get("transductive", False)
+
+
+def _definition(task: Task) -> str:
+    caveat = "; transductive: the graph was built with its task's validation and test text"
+    return task.definition + (caveat if _is_transductive(task) else "")
+
+
+def log_scores(task: Task, split: str, scores: Scores) -> None:
+    lines = [f"{split} {task.metric}: {scores[task.metric]:.4f} ({_definition(task)})"]
+    if rows := scores.get("per_class"):
+        macro = {name: scores[f"macro_{name}"] for name in ("precision", "recall", "f1")}
+        table = [*rows.items(), ("macro average", {**macro, "support": sum(row["support"] for row in rows.values())})]
+        width = max(len(label) for label, _ in table)
+        lines.append(f"  {'':{width}}  precision  recall      F1  support")
+        for label, row in table:
+            figures = f"{row['precision']:9.4f}  {row['recall']:6.4f}  {row['f1']:6.4f}  {row['support']:7,}"
+            lines.append(f"  {label:{width}}  {figures}")
+    if scores.get("unreachable"):
+        lines.append(f"  Gold items that cannot be predicted, and count as misses: {scores['unreachable']:,}")
+    logger.info("\n".join(lines))
+
+
+def log_notes(task: Task, where: str) -> None:
+    for note, count in task.notes.items():
+        logger.warning("%s: %s: %s", where, note, f"{count:,}")
+    task.notes.clear()
+
+
+def write_json(file: Path, content: object) -> None:
+    file.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def write_lines(file: Path, records: Iterable[object]) -> None:
+    with file.open("w", encoding="utf-8", newline="\n") as lines:
+        lines.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
