@@ -58,7 +58,7 @@ def batches(grafted):
 
 def test_an_exported_encoder_gives_equal_outputs_at_other_sizes(grafted):
     model, (first, *others) = perturb(AutoModel.from_pretrained(grafted)), batches(grafted)
-    sizes = {0: torch.export.Dim("batch"), 1: torch.export.Dim("tokens", max=512)}
+    sizes = dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)
     exported = torch.export.export(model, (), first, dynamic_shapes=dict.fromkeys(first, sizes)).module()
     for inputs in others:
         assert inputs["concept_ids"].any()
