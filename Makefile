@@ -1,12 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
+FLOORS ?= build/floors
+LINKS := build/links
 BIN := $(VENV)/bin
+DEVICE ?= cuda
 PACKAGES := cli data_scripts model_cards modeling pipelines training
 
 # Container images often set this, and then every process that a test starts would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint install
+.PHONY: demo test test-slow test-floors test-gpu lint install links
 
 demo: install
 	$(BIN)/graftbert demo
@@ -15,21 +18,40 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-test-slow: install
+test-slow: install test-floors
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow
 
-# mypy and import-linter cannot follow an editable install, so they get the package as a tree of links.
-lint: install
+test-floors: $(FLOORS)/.installed
+	OMP_NUM_THREADS=1 $(FLOORS)/bin/pytest --numprocesses 2 --dist loadfile
+
+# A GPU machine has its own build of torch, and often no network. So a Python that has torch is used as it is.
+HAS_TORCH = $(shell $(PYTHON) -c "from importlib.util import find_spec; print(find_spec('torch') or '')")
+test-gpu: links
+	$(if $(HAS_TORCH),,$(MAKE) install)
+	DEVICE=$(DEVICE) HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 PYTHONPATH=$(abspath $(LINKS))$${PYTHONPATH:+:$$PYTHONPATH} \
+		$(if $(HAS_TORCH),$(PYTHON),$(BIN)/python) -m pytest -m gpu tests/test_devices.py
+
+lint: install links
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p build/typecheck/graftbert
-	for package in $(PACKAGES); do ln -sfn ../../../$$package build/typecheck/graftbert/$$package; done
-	cd build/typecheck && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml -p graftbert
-	PYTHONPATH=build/typecheck $(BIN)/lint-imports --no-cache
+	cd $(LINKS) && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml -p graftbert
+	PYTHONPATH=$(LINKS) $(BIN)/lint-imports --no-cache
+
+# The package without an install. mypy and import-linter need it too: they cannot follow an editable one.
+links:
+	mkdir -p $(LINKS)/graftbert
+	for package in $(PACKAGES); do ln -sfn ../../../$$package $(LINKS)/graftbert/$$package; done
 
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Each `name>=version` of pyproject.toml becomes `name==version`.
+$(FLOORS)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(FLOORS)
+	sed -nE '/^(requires|dev) /!s/.*"([A-Za-z0-9_-]+)>=([0-9.]+)".*/\1==\2/p' pyproject.toml > $(FLOORS)/floors.txt
+	$(FLOORS)/bin/pip install --quiet --no-compile --constraint $(FLOORS)/floors.txt --editable ".[dev]"
 	touch $@
