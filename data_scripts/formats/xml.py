@@ -78,7 +78,7 @@ def iter_events(
         for event in iterparse(feed, ("start", "end"), parser):
             if event[0] == "end":
                 depth -= 1
-                if frees(event[1]):
+                if feed.held and frees(event[1]):
                     feed.held = 0
             elif (depth := depth + 1) > MAX_NESTING:
                 raise feed.refusal(f"the XML nests too deeply, past the limit of {MAX_NESTING} levels. Flatten it.")
