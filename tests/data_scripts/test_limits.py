@@ -284,6 +284,12 @@ def test_an_ontologys_limits(module, limit, form, message, saved, monkeypatch):
         read_ontologies(one_concept(form, 20, saved))
 
 
+def test_a_loop_of_parents_is_kept_and_ends_every_walk(saved):
+    (ontology,) = read_ontologies(saved("a.csv", "child,parent\na,root\nb,a\na,b\nx,y\ny,x\n"))
+    assert len(ontology.triples) == 5
+    assert [ontology.concepts[name].categories for name in "abx"] == [("b",), ("b",), ()]
+
+
 def test_many_roots_above_many_concepts_are_refused(saved, monkeypatch):
     monkeypatch.setattr(edges, "MAX_INHERITED_CATEGORIES", 100)
     rows = "".join(f"hub,root {n}\nleaf {n},hub\n" for n in range(20))
