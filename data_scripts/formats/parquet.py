@@ -13,6 +13,7 @@ from .paths import refuse_pipe
 
 _BYTES_A_VALUE = 8
 _SMALL_FILE = 8 * 2**20
+_NEVER_DICTIONARIES = frozenset({"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"})  # Arrow cannot read these as such
 
 
 @contextmanager
@@ -38,7 +39,8 @@ def measured_batches(path: str | PathLike[str]) -> Iterator[tuple[Any, int]]:
         require(unpacked=sum(chunk.total_uncompressed_size + _BYTES_A_VALUE * chunk.num_values for chunk in chunks))
         # As dictionaries, repeated texts can be measured without being copied. But a dictionary is held whole.
         # Without, and with a buffer, pages are read one by one, and a large row group is never held whole.
-        shared = [column.path for column in metadata.schema] if packed <= _SMALL_FILE else None
+        fits = packed <= _SMALL_FILE and all(_NEVER_DICTIONARIES.isdisjoint(chunk.encodings) for chunk in chunks)
+        shared = [column.path for column in metadata.schema] if fits else None
         total = 0
         with parquet.ParquetFile(fspath(path), buffer_size=2**20, pre_buffer=False, read_dictionary=shared) as file:
             for group in range(metadata.num_row_groups):  # nested dictionaries cannot span groups

@@ -100,6 +100,12 @@ def test_parquet_is_measured_by_what_it_spells_out(read, shape, saved):
         read(saved("a.parquet", as_parquet({"text": column}, store_schema=False)))
 
 
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_is_measured_in_any_encoding(encoding, saved):
+    content = as_parquet({"text": ["gout", "rash"]}, use_dictionary=False, column_encoding=encoding)
+    assert corpus(saved("a.parquet", content)) == ["gout", "rash"]
+
+
 def test_parquet_with_nested_columns_in_several_groups_is_read(saved):
     rows = [{"text": f"a{n} b", "entities": [{"start": 0, "end": 2, "label": f"L{n}"}], "id": n} for n in range(5)]
     file = saved("a.parquet", as_parquet(pa.Table.from_pylist(rows), row_group_size=2))
