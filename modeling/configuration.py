@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Any, ClassVar
 
-from .configuration_versions import OLDEST_TRANSFORMERS  # noqa: F401  # isort: skip
+from .versions import OLDEST_TRANSFORMERS  # noqa: F401  # isort: skip
 from transformers import PreTrainedConfig
 
 FORMAT_VERSION = 1

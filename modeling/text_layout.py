@@ -132,7 +132,8 @@ class _Page:
     def _is_prose(self, first: int, last: int) -> bool:
         lines = self.lines[first : last + 1]
         ends, has_clause = bool(_STOPPED.search(lines[-1]) or lines[-1][-1] == "."), any(map(_CLAUSE.search, lines))
-        is_sentence = ends and (has_clause or any("the" in line.lower().split() for line in lines))
+        is_phrase = len(lines[0].split()) > 2 and lines[0] != lines[0].lower() and lines[-1].lstrip()[0].islower()
+        is_sentence = ends and (has_clause or is_phrase or any("the" in line.lower().split() for line in lines))
         starts = [after.lstrip()[0] for before, after in pairwise(lines) if not _STOPPED.search(before)]
         is_marked, is_wide = self.marker_width(first) > 0, max(map(len, lines[:-1])) >= NARROWEST_PAGE
         if starts and all(map(str.isupper, starts)) and not any(map(str.isupper, lines[:2])):

@@ -13,12 +13,12 @@ import numpy as np
 from tokenizers import Encoding
 from transformers import BatchEncoding, BertTokenizer
 
-from .configuration_versions import OLDEST_TRANSFORMERS  # noqa: F401
 from .linking import Linker
 from .linking_abbreviations import HIDDEN
 from .linking_lexicon import LEXICON_FILE, Lexicon
 from .linking_matching import Mention
 from .text_layout import read_layout
+from .versions import OLDEST_TRANSFORMERS  # noqa: F401
 
 TOKENIZER_FILE = "tokenizer.json"
 COPY_AGAIN = "Copy the whole checkpoint again."

@@ -54,7 +54,7 @@ def test_the_message_has_its_own_line_and_names_the_copy_not_its_source(capsys):
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
 def test_a_full_standard_output():
-    script = "from graftbert.training.command_line import run; raise SystemExit(run(print, []))"
+    script = "from graftbert.training.core.command_line import run; raise SystemExit(run(print, []))"
     with Path("/dev/full").open("w") as full:
         buffered = os.environ | {"PYTHONUNBUFFERED": ""}
         done = subprocess.run([sys.executable, "-c", script], stdout=full, stderr=subprocess.PIPE, env=buffered)

@@ -37,7 +37,7 @@ TRAIN = "finetune --model_name_or_path {bert} --task ner --train_file {train} --
         (TRAIN + "--model_name_or_path {grafted} --architecture bert", "already grafted as enhanced-bert"),
         (TRAIN + "--architecture enhanced-bert", "needs --knowledge"),
         (TRAIN + "--concept_dropout 0.1", "with a knowledge base, not bert"),
-        (TRAIN + "--unlinked_bonus 1", "not bert on ner"),
+        (TRAIN + "--unlinked_bonus 1", "which bert lacks"),
         (TRAIN + "--knowledge {kb} --unlinked_bonus nan", "must be a number"),
         (TRAIN + "--architecture enhanced", "Choose from: bert,"),
         (TRAIN + "--knowledge {tmp}/nowhere", "nowhere does not exist"),

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
@@ -47,11 +48,11 @@ def card_of(folder, changes, **about):
 def grafts(bert, knowledge, corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("grafts")
     (folder / "notes.txt").write_text("Naloxone reverses hypotension in the patient.\n" * 9)
-    for name, _, injection in ARCHITECTURES:
+    for name, injection in map(astuple, ARCHITECTURES.values()):
         options = {"knowledge": None if injection == "none" else knowledge, "corpus": folder / "notes.txt"}
         base = "random" if name.endswith("static") else bert
         graft(base, architecture=name, **options, conversion_steps=1, output_dir=folder / name)
-    return {architecture.name: folder / architecture.name for architecture in ARCHITECTURES}
+    return {name: folder / name for name in ARCHITECTURES}
 
 
 def test_the_card_states_the_measured_scores_the_settings_and_the_sources(tagger):

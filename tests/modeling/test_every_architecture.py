@@ -133,7 +133,10 @@ def test_a_head_put_on_a_graft_by_the_auto_classes_trains_with_the_stock_trainer
     arguments = transformers.TrainingArguments(tmp_path, max_steps=1, save_strategy="no", use_cpu=True)
     collator = transformers.DataCollatorForTokenClassification(tokenizer)
     trainer = transformers.Trainer(model, arguments, collator, train_dataset=examples)
-    assert 0 < trainer.train().training_loss < 5 and model.crf.transitions.any()
+    with torch.no_grad():
+        before = model.eval()(**collator(examples)).loss
+    trainer.train()
+    assert model.eval()(**collator(examples)).loss < before and model.crf.transitions.any()
     assert trainer.predict(examples).predictions.shape[::2] == (4, 3)
 
 

@@ -59,7 +59,7 @@ def oracle(task_class, name, folder, shared_data, **tokenizer_settings):
     splits = load_task(name, shared_data / name)
     train, test = splits["train"].to_list(), splits["test"].to_list()
     config = load_config(str(folder))
-    config.update({**task_class.head_settings(train), "task_kind": "ner" if task_class is Entities else "relation"})
+    config.update({**task_class.head_settings(train), "task_kind": task_class.kind, "consistent_entities": False})
     model_class, tokenizer_class = classes(config, task_class.head)
     task = task_class(model_class(config).eval(), tokenizer_class.from_pretrained(folder, **tokenizer_settings))
     task.prepare(train)

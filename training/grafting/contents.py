@@ -27,7 +27,7 @@ _SHIPPED_CODE = [Path(__file__).parents[2] / package for package in ("modeling",
 _FORMER_CODE = re.compile(
     r"(abbreviations|base|batches|bilstm|brackets|character_cnn|characters|concept_embeddings|concept_tokenizer"
     r"|consistency|crf|document_tokenizer|encoder|entities|independent_tags|injection|language_heads|lexicon|linker"
-    r"|ngrams|relations|sentences|sequence_head|sequences|shipping|token_head|versions|vocabulary_graph|windows"
+    r"|ngrams|relations|sentences|sequence_head|sequences|shipping|token_head|vocabulary_graph|windows"
     r"|word_arrays|word_tokenizer|words)\.py"
 )
 

@@ -35,7 +35,7 @@ LONGER = {"learning_rate": 1e-2, "adam_epsilon": 1e-3, "max_steps": 3, "save_ste
 ENHANCED, VGCN = {"architecture": "enhanced-bert"}, {"architecture": "vgcn-bert", "graph_size": 8}
 # The options of `graft`, and those of `pretrain`.
 QUICK = {
-    **{a.name: ({"architecture": a.name}, DESCENT) for a in ARCHITECTURES if a.is_transformer},
+    **{a.name: ({"architecture": a.name}, DESCENT) for a in ARCHITECTURES.values() if a.is_transformer},
     "vgcn-untied": (VGCN, DESCENT),
     "lamb": (ENHANCED, LONGER | {"lamb": True, "concept_learning_rate": 1e-2}),
 }

@@ -12,6 +12,7 @@ from graftbert.training import finetune, pretrain
 from graftbert.training.pretraining.lamb import Lamb
 
 QUICK = {"max_seq_length": 48, "per_device_train_batch_size": 8, "learning_rate": 5e-3, "logging_steps": 10}
+STILL = dict.fromkeys(["learning_rate", "injection_learning_rate", "graph_learning_rate"], 0)
 
 
 def history(folder):
@@ -24,7 +25,10 @@ def history(folder):
 def test_each_family_learns_fills_masks_and_fine_tunes(architecture, bert, knowledge, text, corpus, tmp_path):
     options = {"architecture": architecture, "knowledge": knowledge, "conversion_steps": 4}
     scores = pretrain(bert, corpus=[text], **options, **QUICK, max_steps=30, output_dir=tmp_path / "m")
-    assert scores["eval_mlm_loss"] < 0.95 * scores["start_mlm_loss"]
+    still = pretrain(tmp_path / "m", corpus=[text], **QUICK | STILL, max_steps=1, output_dir=tmp_path / "still")
+    assert scores["eval_mlm_loss"] < scores["start_mlm_loss"]
+    # The control: with no rate the score stays, so it is training that lowered it, and the saved model has the gain.
+    assert still["start_mlm_loss"] == pytest.approx(still["eval_mlm_loss"]) == pytest.approx(scores["eval_mlm_loss"])
     assert scores == json.loads((tmp_path / "m" / "eval_results.json").read_text())
     log = [entry for entry in history(tmp_path / "m") if "mlm_loss" in entry][-1]
     assert log["tokens_per_second"] > 0 and {"mlm_accuracy", "nsp_accuracy"} <= log.keys()
@@ -62,7 +66,7 @@ def test_each_family_learns_fills_masks_and_fine_tunes(architecture, bert, knowl
 )
 def test_other_settings_run(options, bert, knowledge, text, tmp_path):
     scores = pretrain(bert, corpus=text, knowledge=knowledge, **options, **QUICK, max_steps=3, output_dir=tmp_path)
-    assert 0 < scores["eval_mlm_loss"] < 10
+    assert scores["eval_mlm_loss"] < scores["start_mlm_loss"]
     tuned = [weight for name, weight in load_file(tmp_path / "model.safetensors").items() if "offsets" in name]
     assert [bool(weight.any()) for weight in tuned] == [True] * ("concept_learning_rate" in options)
 

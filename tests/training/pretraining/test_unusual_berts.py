@@ -1,6 +1,7 @@
 """Base models that differ from the usual, and what a second run inherits from the first."""
 
 import json
+import math
 import shutil
 
 import pytest
@@ -27,7 +28,9 @@ def variant(bert, folder, model_class=BertForPreTraining, **settings):
 def test_a_bert_without_heads_gets_new_ones(bert, text, tmp_path, architecture, caplog):
     variant(bert, tmp_path / "base", BertModel)
     scores = pretrain(tmp_path / "base", architecture=architecture, corpus=text, **BRIEF, output_dir=tmp_path / "m")
-    assert 0 < scores["eval_mlm_loss"] < 20 and "no head for masked words" in caplog.text
+    words = json.loads((tmp_path / "m" / "config.json").read_bytes())["vocab_size"]
+    assert scores["start_mlm_loss"] == pytest.approx(math.log(words), abs=1)  # a new head guesses about evenly
+    assert scores["eval_mlm_loss"] != scores["start_mlm_loss"] and "no head for masked words" in caplog.text
 
 
 def test_untied_embeddings_stay_apart(bert, tmp_path):

@@ -11,7 +11,7 @@ from loopback_hub import HOST, READ_TOKEN, Handler, Repo
 from graftbert.data_scripts import InputError
 from graftbert.training.grafting.checkpoints import load_finetuned
 from graftbert.training.grafting.old_transformers import name_indirect_imports
-from graftbert.training.publishing import HubUpload
+from graftbert.training.publishing.upload import HubUpload
 
 STRAYS = ("training_args.bin", "optimizer.pt", "notes.txt", "my_script.py", "patients.json", "extra.safetensors")
 RESULTS = {"eval_results.json", "test_results.json", "test_predictions.jsonl", "trainer_state.json"}
@@ -89,7 +89,9 @@ def test_a_card_that_was_copied_back_from_the_hub_is_ours_again(hub, cli, tagger
     assert cli("push", grafted, "ada/model")[0] == 0 and b"GraftBERT" in repo.files["README.md"]
 
 
-@pytest.mark.parametrize("name", ["config.json", "model-00001-of-00002.safetensors", "vectors.safetensors", "crf.py"])
+@pytest.mark.parametrize(
+    "name", ["config.json", "model-00001-of-00002.safetensors", "vectors.safetensors", "head_crf.py"]
+)
 def test_a_file_that_we_did_not_write_is_neither_replaced_nor_removed(hub, cli, tagger, name):
     cli("push", tagger, "ada/model")
     repo = hub.repos["ada/model"]
@@ -165,7 +167,7 @@ def test_models_and_knowledge_bases_are_not_taken_for_each_other(hub, cli, knowl
     assert [len(repo.commits) for repo in hub.repos.values()] == [2, 2]
 
 
-@pytest.mark.parametrize("name", ["model.safetensors", "lexicon.safetensors", "tokenizer.json", "crf.py"])
+@pytest.mark.parametrize("name", ["model.safetensors", "lexicon.safetensors", "tokenizer.json", "head_crf.py"])
 def test_an_incomplete_checkpoint_is_not_sent(hub, cli, grafted, tmp_path, name):
     file = shutil.copytree(grafted, tmp_path / "out") / name
     if file.suffix != ".py":

@@ -14,7 +14,7 @@ from miniature import perturb
 from packaging.version import Version
 from transformers.dynamic_module_utils import get_relative_import_files, get_relative_imports
 
-from graftbert.modeling.configuration_versions import OLDEST_TRANSFORMERS
+from graftbert.modeling.versions import OLDEST_TRANSFORMERS
 from graftbert.training import finetune, push
 
 FAMILIES = {

@@ -8,7 +8,7 @@ from huggingface_hub import ModelCard
 from loopback_hub import READ_TOKEN, TOKEN, Repo
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.training.publishing import HubUpload
+from graftbert.training.publishing.upload import HubUpload
 
 
 @pytest.fixture

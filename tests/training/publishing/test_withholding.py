@@ -12,8 +12,8 @@ from huggingface_hub import snapshot_download
 from graftbert.cli.demo_corpus import ONTOLOGY
 from graftbert.training import build_knowledge, graft
 from graftbert.training.grafting.checkpoints import load_finetuned
+from graftbert.training.grafting.withholding import with_knowledge
 from graftbert.training.knowledge.base import KnowledgeBase
-from graftbert.training.publishing import with_knowledge
 
 
 def weights(folder):
