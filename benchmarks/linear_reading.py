@@ -12,7 +12,7 @@ from pathlib import Path
 import datasets
 
 from graftbert.data_scripts import load_task
-from graftbert.data_scripts.formats.archives import files_in
+from graftbert.data_scripts.files.archives import files_in
 
 
 def write_copies(corpus: Path, copies: int, folder: Path) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import fields
 
-from graftbert.data_scripts.export import export
+from graftbert.data_scripts.files.output import require_unused
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.data_scripts.output import require_unused
-from graftbert.data_scripts.summary import count_table, describe
+from graftbert.data_scripts.outputs.export import export
+from graftbert.data_scripts.outputs.summary import count_table, describe
 from graftbert.model_cards.card import dataset_description
 from graftbert.training.core.command_line import Parser
 

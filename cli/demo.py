@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graftbert import training
-from graftbert.data_scripts.output import require_unused
+from graftbert.data_scripts.files.output import require_unused
 from graftbert.training.core.command_line import Parser
 
 from .demo_corpus import ONTOLOGY, write_corpus

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.formats.text import UNDECODED_BYTE, read_text
+from graftbert.data_scripts.files.text import UNDECODED_BYTE, read_text
 from graftbert.data_scripts.options import DataOptions
 from graftbert.training.core.command_line import Parser, switch
 from graftbert.training.knowledge.options import METHOD_DEFAULTS, BuildOptions

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Sequence
 from dataclasses import fields
 
-from graftbert.data_scripts.prediction.inputs import STANDARD_INPUT, check_input, read_records
-from graftbert.data_scripts.prediction.options import InputOptions
-from graftbert.data_scripts.prediction.outputs import WRITERS, opened_output, output_format, write_results
+from graftbert.data_scripts.corpora.input_options import InputOptions
+from graftbert.data_scripts.corpora.inputs import STANDARD_INPUT, check_input, read_records
+from graftbert.data_scripts.outputs.results import WRITERS, opened_output, output_format, write_results
 from graftbert.training.core.command_line import Parser
 
 from .shared_options import add_model_options

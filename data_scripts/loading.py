@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from .errors import InputError
 from .options import DataOptions
 from .records import KINDS, SPLITS, TaskData
-from .splits import ALSO_IN_TRAIN
 from .tasks import TASKS, builder_class
+from .tasks.splits import ALSO_IN_TRAIN
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -53,7 +53,7 @@ def read_data(options: DataOptions, *, needed: str | None = None) -> TaskData:
         raise InputError(f"--data is for a named corpus. For --task {options.task}, give --{needed or 'train'}_file.")
     if all(getattr(options, f"{split}_file") is None for split in ([needed] if needed else SPLITS)):
         raise InputError(f"--task {options.task} needs --{needed or 'train'}_file.")
-    from .own_data import read_own_data
+    from .tasks.own_data import read_own_data
 
     return read_own_data(options.task, options, hold_out=needed != "test")
 

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from functools import reduce
 from typing import Any
 
-from ..downloads import digest_of
 from ..errors import InputError
+from ..files.downloads import digest_of
 from .named import DatasetSource, is_dataset
 from .options import CorpusOptions
 from .origins import Origin

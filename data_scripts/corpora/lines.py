@@ -7,7 +7,7 @@ from contextlib import suppress
 from os import PathLike
 
 from ..errors import InputError
-from ..formats.text import FOREIGN_RUN, UNDECODED_BYTE, encoding_of, open_binary
+from ..files.text import FOREIGN_RUN, UNDECODED_BYTE, encoding_of, open_binary
 from .tally import Tally
 
 MAX_RECORD_LENGTH = 20_000_000

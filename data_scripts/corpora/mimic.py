@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..formats.row_streams import Row
+from ..tables.row_streams import Row
 from .origins import MIMIC_III, MIMIC_IV, Origin
 from .paragraphs import unwrapped
 from .tally import Tally

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..formats.row_streams import NumberedRows, as_row
+from ..tables.row_streams import NumberedRows, as_row
 from .options import CorpusOptions
 from .origins import OWN_TEXT, Origin
 from .sources import FileSource, Part

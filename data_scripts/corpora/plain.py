@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from ..formats.members import Member
+from ..files.members import Member
 from ..formats.pubtator import citations
 from .lines import is_sound, line_pieces, whole_lines
 from .options import CorpusOptions

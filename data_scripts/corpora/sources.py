@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..downloads import file_digest
 from ..errors import InputError
+from ..files.downloads import file_digest
+from ..files.members import Member, holds_files, members
+from ..files.paths import exists, files_below
+from ..formats.articles import layout_of, read_articles
 from ..formats.detection import is_side_file, unlabelled_format_of
-from ..formats.members import Member, holds_files, members
-from ..formats.paths import exists, files_below
-from ..formats.row_streams import parquet_rows
-from .articles import layout_of, read_articles
+from ..tables.row_streams import parquet_rows
 from .options import CorpusOptions
 from .origins import OWN_TEXT, Origin
 from .plain import read_citations, read_plain

@@ -7,12 +7,12 @@ from os import PathLike
 from typing import Any
 
 from ..errors import InputError
-from ..formats.cells import is_blank
-from ..formats.columns import ID_NAMES, NAMES
-from ..formats.json_lines import parse_object, refuse_document
-from ..formats.members import Member
-from ..formats.row_streams import NumberedRows, Row, as_row, listing, named_column, table_rows, usual_column
-from ..formats.tables import read_table
+from ..files.json import parse_object, refuse_document
+from ..files.members import Member
+from ..tables.cells import is_blank
+from ..tables.columns import ID_NAMES, NAMES
+from ..tables.delimited import read_table
+from ..tables.row_streams import NumberedRows, Row, as_row, listing, named_column, table_rows, usual_column
 from .lines import is_sound, whole_lines
 from .mimic import is_marked_as_error, mimic_origin, note_paragraphs
 from .options import CorpusOptions

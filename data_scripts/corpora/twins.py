@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from ..errors import InputError
+from ..files.members import Member, members
+from ..formats.articles import layout_of
 from ..formats.detection import suffix_of
-from ..formats.members import Member, members
-from .articles import layout_of
 
 _ACCESSION = re.compile(r"pmc\d+(\.\d+)?")
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from ..errors import InputError
+from ..files.xml import iter_elements
 from ..records import Notes, Record
-from .concept_relations import concept_ids, link_mentions
-from .standoff import Document, Link, Mention, parse_offset
-from .xml import iter_elements
+from ..records.concept_relations import concept_ids, link_mentions
+from ..records.standoff import Document, Link, Mention, parse_offset
 
 CONCEPT_KEYS = ("mesh", "identifier", "concept_id", "cui")
 

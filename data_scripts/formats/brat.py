@@ -5,10 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from ..errors import InputError
+from ..files.paths import as_id, exists
+from ..files.text import read_lines, read_text
 from ..records import Notes, Record
-from .paths import as_id, exists
-from .standoff import Document, Link, Mention
-from .text import read_lines, read_text
+from ..records.standoff import Document, Link, Mention
 
 ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\s(.*))?")
 RELATION = re.compile(r"R\S*\s+(\S+) ([^\s:]+):(\S+) ([^\s:]+):(\S+)")

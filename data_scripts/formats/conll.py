@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
+from ..files.text import read_lines
 from ..records import Notes, Record
-from .tags import TAG, Sentence, Word, tagged_records
-from .text import read_lines
+from ..records.tags import TAG, Sentence, Word, tagged_records
 
 DOCUMENT_START = "-DOCSTART-"
 HEADER_WORDS = ("tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags")

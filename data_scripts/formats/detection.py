@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 
 from ..errors import InputError
-from .limits import MAX_COLUMNS
+from ..files.limits import MAX_COLUMNS
+from ..files.text import encoding_of, lines_with_ends, open_binary, opening_lines
 from .pubtator import PASSAGE
-from .text import encoding_of, lines_with_ends, open_binary, opening_lines
 
 _JSON = re.compile(r"""\{\s*("|'|\}|$)|\[\s*(\{|\]?$)""")
 _XML = re.compile(r"<(\?xml|!DOCTYPE|!--|collection\b|document\b|article\b|pmc-articleset|PubmedArticle)")

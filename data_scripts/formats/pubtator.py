@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
+from ..files.text import read_lines
 from ..records import Notes, Record
-from .concept_relations import concept_ids, link_mentions
-from .standoff import Document, Link, Mention, parse_offset
-from .text import read_lines
+from ..records.concept_relations import concept_ids, link_mentions
+from ..records.standoff import Document, Link, Mention, parse_offset
 
 PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 

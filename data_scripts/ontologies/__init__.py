@@ -1,6 +1,6 @@
 """Readers of UMLS, MeSH, OBO and spreadsheets."""
 
-from .ontology import ALL_RELATIONS, IS_A, Concept, Ontology
+from ..records.ontology import ALL_RELATIONS, IS_A, Concept, Ontology
 from .sources import read_ontologies
 
 __all__ = ["ALL_RELATIONS", "IS_A", "Concept", "Ontology", "read_ontologies"]

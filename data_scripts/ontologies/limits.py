@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..errors import InputError
-from .ontology import Ontology
+from ..records.ontology import Ontology
 
 MAX_TERMS = 500_000  # of one concept
 MAX_TERM_LENGTH = 100_000

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..formats.archives import is_archive, unpacked
-from ..formats.text import lines_with_ends, opening_lines
-from ..formats.xml import root_tag
-from .spreadsheet import lists_concepts, open_sheet
-from .umls import FIELD_COUNTS
+from ..files.archives import is_archive, unpacked
+from ..files.text import lines_with_ends, opening_lines
+from ..files.xml import root_tag
+from ..formats.spreadsheet import lists_concepts, open_sheet
+from ..formats.umls import FIELD_COUNTS
 
 logger = logging.getLogger(__name__)
 

@@ -9,17 +9,17 @@ from os import PathLike
 from os.path import realpath
 from pathlib import Path
 
-from ..downloads import download
 from ..errors import InputError
-from ..formats.paths import exists
-from .edges import RelationChoice
+from ..files.downloads import download
+from ..files.paths import exists
+from ..formats.mesh import read_mesh
+from ..formats.obo import read_obo
+from ..formats.spreadsheet import read_spreadsheets
+from ..formats.umls import read_umls
+from ..records.edges import RelationChoice
+from ..records.ontology import ALL_RELATIONS, Ontology
 from .limits import require_indexable
-from .mesh import read_mesh
-from .obo import read_obo
-from .ontology import ALL_RELATIONS, Ontology
 from .recognition import Part, find_parts, group_parts
-from .spreadsheet import read_spreadsheets
-from .umls import read_umls
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from ..errors import InputError
 from ..formats.bioc import read_bioc
 from ..formats.conll import read_conll
 from ..formats.pubtator import read_pubtator
-from ..formats.tags import UNTYPED
 from ..records import Notes, Record
+from ..records.tags import UNTYPED
 from .builder import CorpusBuilder
 from .locating import named, one_a_split, preprocessed
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..formats.row_records import read_table_records
 from ..records import Notes, Record
+from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import preprocessed
 

@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 
 import datasets
 
-from ..downloads import cache_dir, digest_of, download, file_digest
 from ..errors import InputError
-from ..formats.archives import files_in
-from ..formats.sizes import require_split_fits
+from ..files.archives import files_in
+from ..files.downloads import cache_dir, digest_of, download, file_digest
+from ..files.sizes import require_split_fits
 from ..records import Notes, Record, TaskData, features, labels_of
-from ..splits import read_splits
+from .splits import read_splits
 
 NOTES_FILE = "notes.json"
 

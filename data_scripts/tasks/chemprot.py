@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..formats.row_records import read_table_records
-from ..formats.standoff import Document, Link, Mention, parse_offset
 from ..records import NO_RELATION, Notes, Record
+from ..records.standoff import Document, Link, Mention, parse_offset
+from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import at_most_one, named, preprocessed
 from .tabbed import read_tabbed

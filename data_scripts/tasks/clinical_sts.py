@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..formats.cells import as_score
-from ..formats.row_records import read_table_records
 from ..records import Notes, Record
-from ..splits import GROUP
+from ..tables.cells import as_score
+from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import at_most_one, named, one_a_split, preprocessed
+from .splits import GROUP
 from .tabbed import read_tabbed
 
 RELEASE = r"clinicalSTS(2019)?\."

@@ -7,14 +7,14 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from ..errors import InputError
-from ..formats.row_records import read_table_records
-from ..formats.standoff import Document, Link, Mention, parse_offset
-from ..formats.text import read_text
-from ..formats.xml import iter_elements
+from ..files.text import read_text
+from ..files.xml import iter_elements
 from ..records import NO_RELATION, Notes, Record
-from ..splits import GROUP
+from ..records.standoff import Document, Link, Mention, parse_offset
+from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import at_most_one, named, preprocessed
+from .splits import GROUP
 
 BLUE_VALIDATION_PAIRS = r"blue-dev-pair-ids\.txt"
 SPLIT_FOLDERS = {

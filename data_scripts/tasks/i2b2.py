@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..files.text import read_lines
 from ..formats.conll import read_conll
-from ..formats.standoff import Document, Mention, Span
-from ..formats.text import read_lines
 from ..records import Notes, Record
+from ..records.standoff import Document, Mention, Span
 from .builder import CorpusBuilder
 from .locating import at_most_one, preprocessed
 

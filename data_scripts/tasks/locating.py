@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ..downloads import file_digest
 from ..errors import InputError
+from ..files.downloads import file_digest
 
 SPLIT_WORDS = {"train": "train|training", "validation": "dev|devel|development|valid|validation|val", "test": "test"}
 COMPRESSION = r"(\.(gz|bz2|xz))?"

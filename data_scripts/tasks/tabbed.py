@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
-from ..formats.text import read_lines
+from ..files.text import read_lines
 
 
 def read_tabbed(path: Path, columns: str) -> Iterator[tuple[int, list[str]]]:

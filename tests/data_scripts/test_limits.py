@@ -15,13 +15,17 @@ from pyarrow import parquet
 
 from graftbert.data_scripts import InputError, load_task
 from graftbert.data_scripts.corpora.corpus import Corpus
-from graftbert.data_scripts.formats import cells, limits, tables, text, xml
-from graftbert.data_scripts.formats.paths import files_below
+from graftbert.data_scripts.corpora.input_options import InputOptions
+from graftbert.data_scripts.corpora.inputs import check_input, read_records
+from graftbert.data_scripts.files import limits, text, xml
+from graftbert.data_scripts.files.paths import files_below
+from graftbert.data_scripts.formats import obo
 from graftbert.data_scripts.loading import DataOptions, read_data
-from graftbert.data_scripts.ontologies import Concept, edges, obo, read_ontologies
+from graftbert.data_scripts.ontologies import Concept, read_ontologies
 from graftbert.data_scripts.ontologies import limits as ontology_limits
-from graftbert.data_scripts.prediction.inputs import check_input, read_records
-from graftbert.data_scripts.prediction.options import InputOptions
+from graftbert.data_scripts.records import edges
+from graftbert.data_scripts.tables import cells
+from graftbert.data_scripts.tables import delimited as tables
 
 
 def own(path, kind="classification"):

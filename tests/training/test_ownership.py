@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import staged, staged_file
-from graftbert.data_scripts.ownership import LEDGER
+from graftbert.data_scripts.files.output import staged, staged_file
+from graftbert.data_scripts.files.ownership import LEDGER
 from graftbert.training import compare, finetune, graft, pretrain
 
 STORED = Path(__file__).parents[1] / "stored" / "1"
@@ -159,7 +159,7 @@ def test_what_a_killed_run_left_is_removed_but_not_while_it_lives(bert, tmp_path
     if exists:
         (tmp_path / "out").mkdir()
     code = (
-        "import sys; from graftbert.data_scripts.output import staged\n"
+        "import sys; from graftbert.data_scripts.files.output import staged\n"
         "with staged(sys.argv[1]) as scratch: (scratch / 'half').touch(); print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.formats.text import lines_with_ends
+from graftbert.data_scripts.files.text import lines_with_ends
 
 logger = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 import logging
 
 from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.files.output import require_unused, staged
 from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.data_scripts.output import require_unused, staged
 from graftbert.data_scripts.records import KINDS, NO_RELATION, labels_of
 from graftbert.modeling.text_records import Record
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from transformers import TrainingArguments, set_seed
 
 from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.files.output import claimed
 from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.data_scripts.output import claimed
 from graftbert.data_scripts.records import TaskData
 from graftbert.modeling.configuration import Json
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.formats.text import read_lines
+from graftbert.data_scripts.files.text import read_lines
 from graftbert.model_cards.card import CARD_FILE, checkpoint_card
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.linking_lexicon import LEXICON_FILE

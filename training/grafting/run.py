@@ -9,7 +9,7 @@ import torch
 from transformers import PreTrainedModel
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import require_unused, staged
+from graftbert.data_scripts.files.output import require_unused, staged
 from graftbert.model_cards.card import write_card
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.layer_concepts import ConceptEmbeddings

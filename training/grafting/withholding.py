@@ -13,9 +13,9 @@ import torch
 from filelock import FileLock
 from huggingface_hub import snapshot_download
 
-from graftbert.data_scripts.downloads import cache_dir, digest_of, file_digest
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import require_unused, staged
+from graftbert.data_scripts.files.downloads import cache_dir, digest_of, file_digest
+from graftbert.data_scripts.files.output import require_unused, staged
 from graftbert.model_cards.card import CARD_FILE, local
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon

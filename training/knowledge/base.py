@@ -21,8 +21,8 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.files.output import staged
 from graftbert.data_scripts.ontologies import Concept
-from graftbert.data_scripts.output import staged
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
 
 FORMAT_VERSION = 1

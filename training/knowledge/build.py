@@ -12,8 +12,8 @@ import numpy as np
 from tqdm import tqdm
 
 from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.files.output import require_unused
 from graftbert.data_scripts.ontologies import ALL_RELATIONS, IS_A, Concept, Ontology, read_ontologies
-from graftbert.data_scripts.output import require_unused
 from graftbert.modeling.linking_lexicon import Lexicon
 
 from .base import MEAN_ROW, KnowledgeBase, VectorBlock

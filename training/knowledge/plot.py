@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import staged_file
+from graftbert.data_scripts.files.output import staged_file
 
 from .base import MEAN_ROW, KnowledgeBase, VectorBlock, read_concepts
 from .selection import known_categories

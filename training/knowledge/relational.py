@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from graftbert.data_scripts.downloads import cache_dir
 from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.files.downloads import cache_dir
 
 from .edges import Edges
 from .options import OWN_METHODS, PMI_SVD, BuildOptions

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.formats.text import read_lines
+from graftbert.data_scripts.files.text import read_lines
 from graftbert.data_scripts.ontologies import IS_A, Concept, Ontology
 from graftbert.modeling.linking_words import fold
 

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import staged_file
-from graftbert.data_scripts.ownership import LEDGER, adopt, contents, recorded, remove
+from graftbert.data_scripts.files.output import staged_file
+from graftbert.data_scripts.files.ownership import LEDGER, adopt, contents, recorded, remove
 from graftbert.model_cards.card import CARD_FILE
 from graftbert.modeling.configuration import Json
 

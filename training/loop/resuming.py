@@ -6,8 +6,8 @@ import zipfile
 from pathlib import Path
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import require_unused
-from graftbert.data_scripts.ownership import contents
+from graftbert.data_scripts.files.output import require_unused
+from graftbert.data_scripts.files.ownership import contents
 from graftbert.modeling.configuration import Json
 
 from ..grafting.integrity import is_readable

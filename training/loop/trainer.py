@@ -11,8 +11,8 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 from transformers import PreTrainedModel, Trainer, TrainingArguments
 
-from graftbert.data_scripts.output import staged
-from graftbert.data_scripts.ownership import LEDGER
+from graftbert.data_scripts.files.output import staged
+from graftbert.data_scripts.files.ownership import LEDGER
 from graftbert.modeling.configuration import Json
 
 from ..grafting.checkpoints import without_instant_bars

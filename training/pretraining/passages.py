@@ -12,8 +12,8 @@ import pyarrow as pa
 from filelock import FileLock
 
 from graftbert.data_scripts.corpora.corpus import Corpus
-from graftbert.data_scripts.downloads import cache_dir, digest_of
-from graftbert.data_scripts.output import staged_file
+from graftbert.data_scripts.files.downloads import cache_dir, digest_of
+from graftbert.data_scripts.files.output import staged_file
 from graftbert.modeling.text_layout import read_layout
 from graftbert.modeling.text_sentences import split_sentences
 from graftbert.modeling.tokenization_documents import DocumentTokenizer

@@ -12,7 +12,7 @@ from transformers import PreTrainedModel, TrainingArguments, set_seed
 
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import claimed
+from graftbert.data_scripts.files.output import claimed
 from graftbert.modeling.configuration import Json
 
 from ..core.options import Given, resolve, share_of, takes

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from graftbert.data_scripts.formats.archives import files_below
+from graftbert.data_scripts.files.paths import files_below
 from graftbert.data_scripts.ontologies.recognition import umls_part_by_name, umls_parts_beside
 
 from .folder import OWN_NAMES, PREPARED

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import require_unused, staged_file
-from graftbert.data_scripts.ownership import LEDGER, adopt, contents
+from graftbert.data_scripts.files.output import require_unused, staged_file
+from graftbert.data_scripts.files.ownership import LEDGER, adopt, contents
 from graftbert.data_scripts.records import Record
 
 FORMAT_VERSION = 1

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from graftbert.data_scripts.output import staged
-from graftbert.data_scripts.ownership import adopt
+from graftbert.data_scripts.files.output import staged
+from graftbert.data_scripts.files.ownership import adopt
 from graftbert.model_cards.markup import escaped, one_line
 
 from .findings import Findings

@@ -16,7 +16,7 @@ from invented_corpora import tarred, zipped
 from graftbert.data_scripts import InputError
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.corpora.options import CorpusOptions
-from graftbert.data_scripts.formats import archives
+from graftbert.data_scripts.files import archives
 from graftbert.data_scripts.ontologies import read_ontologies
 
 ARTICLE = "<article><body><p>Blue toe fever.</p></body></article>"

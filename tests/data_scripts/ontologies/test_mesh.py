@@ -5,8 +5,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from graftbert.data_scripts.downloads import file_digest
 from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.files.downloads import file_digest
 from graftbert.data_scripts.ontologies import Concept, read_ontologies, sources
 
 

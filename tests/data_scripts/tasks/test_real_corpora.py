@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from graftbert.data_scripts import load_task
-from graftbert.data_scripts.formats.archives import unpacked
+from graftbert.data_scripts.files.archives import unpacked
 from graftbert.data_scripts.loading import DataOptions, load_data, read_data
 
 

@@ -12,8 +12,8 @@ from filelock import FileLock
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save, save_file
 
-from graftbert.data_scripts.downloads import cache_dir
-from graftbert.data_scripts.output import staged_file
+from graftbert.data_scripts.files.downloads import cache_dir
+from graftbert.data_scripts.files.output import staged_file
 from graftbert.modeling import (
     EnhancedCharacterBertConfig,
     EnhancedCharacterBertTokenizer,

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from transformers.utils import cached_file
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.formats.text import read_lines
+from graftbert.data_scripts.files.text import read_lines
 from graftbert.modeling import (
     EnhancedCharacterBertConfig,
     EnhancedCharacterBertForPreTraining,

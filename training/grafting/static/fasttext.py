@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from graftbert.data_scripts.corpora.corpus import Corpus, Paths
 from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.output import require_unused, staged
+from graftbert.data_scripts.files.output import require_unused, staged
 
 from ...core.extras import require_gensim
 from ...core.options import Options, checked, option, resolve

@@ -1,0 +1,98 @@
+"""PubMed's XML and PMC's JATS: an article's title, its abstracts and the paragraphs of its body."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element
+
+from ..corpora.options import CorpusOptions
+from ..corpora.origins import PMC, PUBMED, Origin
+from ..corpora.paragraphs import END
+from ..corpora.tally import Tally
+from ..errors import InputError
+from ..files.members import Member
+from ..files.xml import iter_events, root_tag
+
+# Not running text, wherever they stand. A `sub-article` is a review, a reply or a translation.
+_LEFT_OUT = frozenset(
+    {"table-wrap", "table-wrap-group", "table", "array", "fig", "fig-group", "media", "graphic", "inline-graphic"}
+    | {"disp-formula", "tex-math", "annotation"}
+    | {"supplementary-material", "fn", "fn-group", "ref-list", "sub-article", "response"}
+)
+_BLOCKS = frozenset({"p", "break", "title", "label", "list-item", "term", "def"})
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A paragraph is an element named in `paragraphs`, below one named in `sections`."""
+
+    origin: Origin
+    articles: frozenset[str]
+    sections: frozenset[str]
+    paragraphs: frozenset[str]
+
+
+_JATS = Layout(
+    PMC, frozenset({"article"}), frozenset({"title-group", "abstract", "body"}), frozenset({"article-title", "p"})
+)
+_PUBMED = Layout(
+    PUBMED,
+    frozenset({"PubmedArticle", "PubmedBookArticle"}),
+    frozenset({"Article", "BookDocument"}),
+    frozenset({"ArticleTitle", "AbstractText"}),
+)
+_LAYOUTS = {"article": _JATS, "pmc-articleset": _JATS, "PubmedArticleSet": _PUBMED, "PubmedArticle": _PUBMED}
+
+
+def layout_of(file: Member) -> Layout:
+    if (root := _name(root_tag(file))) not in _LAYOUTS:
+        raise InputError.at(file, None, f"is XML with the root <{root}>, which is neither PubMed's nor JATS.")
+    return _LAYOUTS[root]
+
+
+def read_articles(file: Member, layout: Layout, options: CorpusOptions, tally: Tally) -> Iterator[str]:
+    """Memory holds one paragraph, and the elements that are open around it."""
+    left_out = _LEFT_OUT | {"body"} if options.abstracts_only else _LEFT_OUT
+    around: list[Element] = []
+    paragraph: Element | None = None
+    has_text = False
+
+    def is_outside_paragraph(element: Element) -> bool:
+        return paragraph is None or element is paragraph
+
+    for event, element in iter_events(file, frees=is_outside_paragraph):
+        if paragraph is not None and element is not paragraph:
+            continue
+        name = _name(element.tag)
+        if event == "start":
+            around.append(element)
+            paragraph = element if name in layout.paragraphs else None
+            continue
+        around.pop()
+        if paragraph is not None:
+            names, paragraph = {_name(parent.tag) for parent in around}, None
+            if names & layout.sections and not names & left_out and (text := "".join(_inline(element)).strip()):
+                has_text = True
+                yield text
+        elif name in layout.articles:
+            if not has_text:
+                tally.skipped["articles without text"] += 1
+            has_text = False
+            yield END
+        if around:
+            around[-1].remove(element)
+
+
+def _name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def _inline(element: Element) -> Iterator[str]:
+    """A paragraph's text through its markup, without the tables and figures that it nests."""
+    yield element.text or ""
+    for child in element:
+        name = _name(child.tag)
+        gap = " " if name in _LEFT_OUT or name in _BLOCKS else ""
+        yield gap
+        if name not in _LEFT_OUT:
+            yield from _inline(child)
+        yield gap + (child.tail or "")

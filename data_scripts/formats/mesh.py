@@ -1,0 +1,145 @@
+"""Medical Subject Headings: descriptors and supplementary records, in NLM's XML or ASCII layout."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from ..errors import InputError
+from ..files.text import read_lines
+from ..files.xml import iter_elements
+from ..records.edges import RelationChoice, connect
+from ..records.ontology import IS_A, Concept, Ontology, Triple
+
+LICENCE = "NLM's terms and conditions for MeSH (courtesy of the U.S. National Library of Medicine)"
+CATEGORIES = {
+    "A": "Anatomy",
+    "B": "Organisms",
+    "C": "Diseases",
+    "D": "Chemicals and Drugs",
+    "E": "Analytical, Diagnostic and Therapeutic Techniques, and Equipment",
+    "F": "Psychiatry and Psychology",
+    "G": "Phenomena and Processes",
+    "H": "Disciplines and Occupations",
+    "I": "Anthropology, Education, Sociology, and Social Phenomena",
+    "J": "Technology, Industry, and Agriculture",
+    "K": "Humanities",
+    "L": "Information Science",
+    "M": "Named Groups",
+    "N": "Health Care",
+    "V": "Publication Characteristics",
+    "Z": "Geographicals",
+}
+XML_RELATIONS = {"pharmacological_action": "PharmacologicalActionList", "see_also": "SeeRelatedList"}
+ASCII_RELATIONS = {"pharmacological_action": "PA", "see_also": "FX"}
+
+
+class Record(NamedTuple):
+    """A record of either layout. Other descriptors are referred to by id in XML, and by name in ASCII."""
+
+    concept: Concept
+    links: list[tuple[str, str]]  # (relation, descriptor)
+    headings: list[str] | None  # None in a descriptor; a leading `*` marks a main heading
+
+
+def read_mesh(files: Sequence[Path], relations: RelationChoice, *, is_xml: bool) -> Ontology:
+    """Read descriptors and then supplementary records, which must come in that order."""
+    ontology = Ontology("MeSH", "MeSH XML" if is_xml else "MeSH ASCII", LICENCE, False, [f.name for f in files])
+    descriptors: dict[str, Concept] = {}  # by id and by name
+    links: list[Triple] = []
+    for concept, references, headings in chain(*map(_xml_records if is_xml else _ascii_records, files)):
+        if ontology.concepts.setdefault(concept.id, concept) is not concept:
+            ontology.skipped["repeated records"] += 1
+        elif headings is None:
+            concept.categories = tuple(dict.fromkeys(CATEGORIES.get(n[0], n[0]) for n in concept.branches))
+            descriptors[concept.id] = descriptors[concept.name] = concept
+            links += [(concept.id, relation, target) for relation, target in references]
+        elif heading := _main_heading(headings, descriptors):
+            concept.stands_under, concept.categories, concept.branches = (
+                heading.id,
+                heading.categories,
+                heading.branches,
+            )
+        else:
+            del ontology.concepts[concept.id]
+            ontology.skipped["supplementary records whose headings are not among the descriptors"] += 1
+    links = [(head, relation, descriptors[to].id if to in descriptors else to) for head, relation, to in links]
+    hierarchy = _hierarchy([concept for concept in ontology.concepts.values() if concept.stands_under is None])
+    connect(ontology, chain(hierarchy, links), relations)
+    return ontology
+
+
+def _main_heading(headings: Iterable[str], descriptors: dict[str, Concept]) -> Concept | None:
+    starred_first = sorted(headings, key=lambda heading: not heading.startswith("*"))
+    return next(filter(None, (descriptors.get(heading.lstrip("*")) for heading in starred_first)), None)
+
+
+def _hierarchy(descriptors: Sequence[Concept]) -> Iterator[Triple]:
+    """A parent owns the tree number without its last segment."""
+    owners = {number: concept.id for concept in descriptors for number in concept.branches}
+    for concept in descriptors:
+        above = [number.rpartition(".")[0] for number in concept.branches if "." in number]
+        for parent in dict.fromkeys(owners.get(number, number) for number in above):
+            yield concept.id, IS_A, parent
+
+
+def _xml_records(path: Path) -> Iterator[Record]:
+    for position, element in enumerate(iter_elements(path, ("DescriptorRecord", "SupplementalRecord")), 1):
+        is_descriptor = element.tag == "DescriptorRecord"
+        prefix = "Descriptor" if is_descriptor else element.tag
+        ids, names = _texts(element, f"{prefix}UI"), _texts(element, f"{prefix}Name", "String")
+        if not ids or not names:
+            problem = f"{element.tag} number {position} lacks its {prefix}UI or {prefix}Name. Get NLM's file again."
+            raise InputError.at(path, None, problem)
+        concept = Concept(ids[0], names[0], branches=tuple(_texts(element, "TreeNumberList", "TreeNumber")))
+        concept.add_terms(_texts(element, "ConceptList", "Concept", "TermList", "Term", "String"))
+        if is_descriptor:
+            links = [(name, target) for name, tag in XML_RELATIONS.items() for target in _referred_to(element, tag)]
+            yield Record(concept, links, None)
+        else:
+            yield Record(concept, [], _referred_to(element, "HeadingMappedToList"))
+
+
+def _texts(element: Element, *tags: str) -> list[str]:
+    """The texts at a path of direct children. Single tags are found in C, several times faster than an XPath."""
+    level = [element]
+    for tag in tags:
+        level = [child for parent in level for child in parent.findall(tag)]
+    return [text for child in level if (text := " ".join((child.text or "").split()))]
+
+
+def _referred_to(record: Element, tag: str) -> list[str]:
+    return [(found.text or "").strip() for listing in record.findall(tag) for found in listing.iter("DescriptorUI")]
+
+
+def _ascii_records(path: Path) -> Iterator[Record]:
+    for line, fields in _ascii_fields(path):
+        names = fields["MH"] or fields["NM"]
+        if not fields["UI"] or not names:
+            problem = "this record lacks its UI, or its MH or NM: the file may be cut short. Download or copy it again."
+            raise InputError.at(path, line, problem)
+        concept = Concept(fields["UI"][0], names[0], branches=tuple(fields["MN"]))
+        entries = (*fields["PRINT ENTRY"], *fields["ENTRY"], *fields["SY"])
+        concept.add_terms(entry.partition("|")[0].strip() for entry in entries)
+        links = [(name, target) for name, key in ASCII_RELATIONS.items() for target in fields[key]]
+        headings = [heading.partition("/")[0] for heading in fields["HM"]]  # a qualifier follows the slash
+        yield Record(concept, links, None if fields["MH"] else headings)
+
+
+def _ascii_fields(path: Path) -> Iterator[tuple[int, dict[str, list[str]]]]:
+    """Each record's first line and its values by key."""
+    start = 0
+    fields: dict[str, list[str]] = defaultdict(list)
+    for number, line in read_lines(path):
+        key, equals, value = line.partition("=")
+        if line.strip() == "*NEWRECORD":
+            if start:
+                yield start, fields
+            start, fields = number, defaultdict(list)
+        elif not equals and line.strip():
+            raise InputError.at(path, number, f"expected `KEY = value` or `*NEWRECORD`, found {line[:60]!r}.")
+        elif value.strip():
+            fields[key.strip()].append(" ".join(value.split()))
+    yield start, fields

@@ -1,0 +1,156 @@
+"""OBO flat files, versions 1.0 to 1.4."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import InputError
+from ..files.text import lines_with_ends
+from ..ontologies.limits import MAX_OBO_LINE_LENGTH
+from ..records.edges import RelationChoice, categorise_by_ancestors, connect, relation_name
+from ..records.ontology import IS_A, UNSTATED_LICENCE, Concept, Ontology, Triple, source_name
+
+logger = logging.getLogger(__name__)
+
+TAG_AND_VALUE = re.compile(r"([\w-]+)\s*:\s*(.*)")
+QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
+COMMENT = re.compile(r"(?:^|\s)!.*")
+QUALIFIERS = re.compile(r'\s\{\s*[^\s{}=]+\s*=(?:"(?:[^"\\]|\\.)*"|[^"{}])*\}\s*(?:!.*)?$')
+LICENCE = re.compile(r'\S*licen[sc]e\s+(?:"([^"]+)"|(\S+))', re.IGNORECASE)
+RESTRICTIVE = re.compile(r"\bBY-N[CD]\b|non-?commercial|all rights reserved", re.IGNORECASE)
+SYNONYM_TAGS = {f"{scope.lower()}_synonym": scope for scope in ("EXACT", "NARROW", "RELATED", "BROAD")}
+EDGE_TAGS = {"is_a", "relationship", "intersection_of", "union_of", "disjoint_from", "equivalent_to"}
+
+
+@dataclass
+class Stanza:
+    """`kind` is `term`, `typedef` or `instance`, or empty for the file's header."""
+
+    kind: str
+    line: int
+    clauses: list[tuple[int, str, str]] = field(default_factory=list)  # (line, tag, value)
+
+    def first(self, tag: str) -> str:
+        return next((_plain(value) for _, found, value in self.clauses if found == tag), "")
+
+
+def read_obo(path: Path, relations: RelationChoice) -> Ontology:
+    ontology = Ontology(source_name(path), "OBO", UNSTATED_LICENCE, False, [path.name])
+    triples: list[Triple] = []
+    terms: dict[str, list[str]] = defaultdict(list)
+    loose_synonyms: list[tuple[Concept, str]] = []
+    relation_names: dict[str, str] = {}
+    for stanza in _stanzas(path):
+        if not stanza.kind:
+            _read_licence(stanza, ontology)
+        elif not (identifier := stanza.first("id")):
+            raise InputError.at(path, stanza.line, "this stanza has no id. If it is the last, the file is cut short.")
+        elif stanza.kind == "typedef":
+            if ":" in identifier:  # such as BFO:0000050, whose name is `part of`
+                relation_names[identifier] = stanza.first("name") or identifier
+        elif stanza.kind != "term":
+            ontology.skipped[f"{stanza.kind} stanzas"] += 1
+        elif stanza.first("is_obsolete").lower() == "true":
+            ontology.skipped["obsolete terms"] += 1
+        else:
+            concept = ontology.concepts.setdefault(identifier, Concept(identifier, ""))  # stanzas of one id merge
+            concept.name = concept.name or stanza.first("name")
+            terms[identifier].append(stanza.first("name"))
+            for scope, synonym in _synonyms(stanza, path):
+                if scope == "BROAD":
+                    ontology.skipped["broad synonyms"] += 1
+                elif scope in ("NARROW", "RELATED"):
+                    loose_synonyms.append((concept, synonym))
+                else:
+                    terms[identifier].append(synonym)
+            triples += ((identifier, relation, target) for relation, target in _edges(stanza, path))
+    ontology.add_terms(terms)
+    _add_unless_taken(loose_synonyms, ontology)
+    for concept in ontology.concepts.values():
+        concept.name = concept.name or concept.id
+    connect(ontology, ((h, relation_name(relation_names.get(r, r)), t) for h, r, t in triples), relations)
+    categorise_by_ancestors(ontology)
+    return ontology
+
+
+def _add_unless_taken(synonyms: list[tuple[Concept, str]], ontology: Ontology) -> None:
+    """A loose synonym must not draw mentions away from the concept that it names exactly."""
+    owners = {term.casefold(): c for c in ontology.concepts.values() for term in (c.name, *c.terms)}
+    terms: dict[str, list[str]] = defaultdict(list)
+    for concept, synonym in synonyms:
+        if owners.get(synonym.casefold(), concept) is concept:
+            terms[concept.id].append(synonym)
+        else:
+            ontology.skipped["narrow or related synonyms that name another concept exactly"] += 1
+    ontology.add_terms(terms)
+
+
+def _read_licence(header: Stanza, ontology: Ontology) -> None:
+    for _, tag, value in header.clauses:
+        if tag == "property_value" and (match := LICENCE.match(value)):
+            ontology.licence = _unescaped(match[1] or match[2])
+            ontology.restricted = bool(RESTRICTIVE.search(ontology.licence))
+
+
+def _synonyms(stanza: Stanza, path: Path) -> Iterator[tuple[str, str]]:
+    for line, tag, value in stanza.clauses:
+        if tag == "synonym" or tag in SYNONYM_TAGS:
+            if not (match := QUOTED.match(value)):
+                raise InputError.at(path, line, f'expected a synonym such as `"text" EXACT []`, found {value[:60]!r}.')
+            yield SYNONYM_TAGS.get(tag, match[2].upper()), _unescaped(match[1])
+
+
+def _edges(stanza: Stanza, path: Path) -> Iterator[tuple[str, str]]:
+    for line, tag, value in stanza.clauses:
+        if tag in EDGE_TAGS:
+            match tag, _unescaped(re.split(r"(?<!\\)[!{]", value)[0]).split():
+                case "relationship" | "intersection_of", [relation, target]:
+                    yield relation, target
+                case _, [target] if tag != "relationship":
+                    yield IS_A if tag == "intersection_of" else tag, target
+                case _:
+                    wanted = "a relation and an id" if tag == "relationship" else "one id"
+                    raise InputError.at(path, line, f"expected {wanted} after `{tag}:`, found {value[:60]!r}.")
+
+
+def _plain(value: str) -> str:
+    """Without qualifiers and comment. Braces that hold no `key=value` are part of a chemical's name."""
+    return _unescaped(COMMENT.sub("", QUALIFIERS.sub("", value)))
+
+
+def _unescaped(text: str) -> str:
+    return " ".join(re.sub(r"\\(.)", lambda match: " " if match[1] in "ntW" else match[1], text).split())
+
+
+def _stanzas(path: Path) -> Iterator[Stanza]:
+    stanza = Stanza("", 1)
+    number, whole = 0, "\n"
+    for number, whole in enumerate(lines_with_ends(path), 1):
+        if len(line := whole.strip()) > MAX_OBO_LINE_LENGTH:
+            raise InputError.at(path, number, f"the line exceeds {MAX_OBO_LINE_LENGTH:,} characters. Shorten it.")
+        if match := TAG_AND_VALUE.match(line):
+            stanza.clauses.append((number, match[1].lower(), match[2]))
+        elif match := re.fullmatch(r"\[(\w+)\]\s*(!.*)?", line):
+            yield stanza
+            stanza = Stanza(match[1].lower(), number)
+        elif line and not line.startswith("!"):
+            hint = "" if whole.endswith(("\n", "\r")) else " The file is cut short."
+            raise InputError.at(path, number, f"expected `tag: value` or `[Term]`, found {line[:60]!r}.{hint}")
+    if whole.strip() and not whole.endswith(("\n", "\r")):
+        # The format has no end mark, so only a last line that is plainly unfinished proves a cut.
+        if _is_unfinished(stanza):
+            raise InputError.at(path, number, "the file is cut short in this line. Download or copy it again.")
+        logger.warning("%s, line %d: the last line has no line end, so the file may be cut short.", path, number)
+    yield stanza
+
+
+def _is_unfinished(stanza: Stanza) -> bool:
+    if not stanza.clauses or (stanza.kind == "term" and not stanza.first("name")):
+        return True
+    value = stanza.clauses[-1][2]
+    if value.startswith('"'):
+        return not (quoted := QUOTED.match(value)) or value.count("[", quoted.end()) > value.count("]", quoted.end())
+    return not value or value.endswith(":")

@@ -1,0 +1,1 @@
+"""What is written: predictions, a summary of a task, and its export."""

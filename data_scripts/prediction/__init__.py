@@ -1,1 +1,0 @@
-"""What `graftbert predict` reads and writes."""

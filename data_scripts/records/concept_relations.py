@@ -1,0 +1,66 @@
+"""Relations that a document states between concepts, turned into relations between mentions."""
+
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain, product
+
+from ..errors import InputError
+from . import Notes
+from .standoff import Document, Link, Mention
+
+
+def concept_ids(cell: str) -> list[str]:
+    """`A|B` names two concepts, and `-1` none."""
+    return [part.strip() for part in re.split(r"[|,;]", cell) if part.strip() not in ("", "-", "-1")]
+
+
+def link_mentions(document: Document, relations: Sequence[Link], notes: Notes) -> list[Link]:
+    """Link the two concepts' mentions wherever they share a sentence, or else the closest two."""
+    if not relations:
+        return []
+    from graftbert.modeling.text_layout import read_layout
+    from graftbert.modeling.text_limits import MOST_PAIRS_A_SENTENCE
+    from graftbert.modeling.text_sentences import split_sentences
+
+    starts = [start for start, _ in split_sentences(read_layout(document.text))]
+    mentions_of: dict[str, dict[int, list[Mention]]] = defaultdict(lambda: defaultdict(list))  # then by sentence
+    for mention in document.mentions:
+        for concept in mention.concepts:
+            mentions_of[concept][bisect_right(starts, _start(mention))].append(mention)
+
+    links = []
+    pairs_in: Counter[int] = Counter()
+    for relation in relations:
+        heads, tails = mentions_of[relation.head], mentions_of[relation.tail]
+        chosen: list[tuple[Mention, Mention]] = []
+        for sentence in sorted(heads.keys() & tails.keys()):
+            pairs_in[sentence] += len(heads[sentence]) * len(tails[sentence])
+            if pairs_in[sentence] > MOST_PAIRS_A_SENTENCE:
+                problem = f"has a sentence with more than the limit of {MOST_PAIRS_A_SENTENCE:,} related pairs"
+                raise InputError.at(document.file, relation.line, f"document {document.id} {problem}. Split it.")
+            chosen += ((a, b) for a, b in product(heads[sentence], tails[sentence]) if a is not b)
+        if not chosen and (chosen := _closest([*chain(*heads.values())], [*chain(*tails.values())])):
+            notes["relations that no sentence holds, given to the closest two mentions"] += 1
+        elif not chosen:
+            notes["relations left out because one of their concepts has no mention"] += 1
+        links += [Link(a.key, b.key, relation.label) for a, b in chosen]
+    return links
+
+
+def _closest(heads: list[Mention], tails: list[Mention]) -> list[tuple[Mention, Mention]]:
+    """One pair, or none."""
+    tails = sorted(tails, key=_start)
+    pairs = [
+        (head, tail)
+        for head in heads
+        for place in [bisect_right(tails, _start(head), key=_start)]
+        for tail in tails[max(place - 2, 0) : place + 1]
+        if tail is not head
+    ]
+    return sorted(pairs, key=lambda pair: abs(_start(pair[0]) - _start(pair[1])))[:1]
+
+
+def _start(mention: Mention) -> int:
+    return mention.spans[0][0]

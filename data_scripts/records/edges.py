@@ -1,0 +1,104 @@
+"""The rules for edges that all readers share."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+from ..errors import InputError
+from ..ontologies.limits import MAX_INHERITED_CATEGORIES
+from ..tables.delimited import normalise
+from .ontology import ALL_RELATIONS, IS_A, Ontology, Triple
+
+IS_A_SPELLINGS = {
+    "isa",
+    "parent",
+    "has_parent",
+    "child_of",
+    "subclass_of",
+    "subclassof",
+    "rdfs_subclassof",
+    "par",
+    "chd",
+}
+
+
+@lru_cache(maxsize=4096)
+def relation_name(spelling: str) -> str:
+    """One name, and one string in memory, for `Part Of`, `part-of` and `part_of`."""
+    name = normalise(spelling)
+    return IS_A if name in IS_A_SPELLINGS else name
+
+
+class RelationChoice:
+    """The relations that the user asked for: `None` is the hierarchy alone. It remembers the names that it met."""
+
+    def __init__(self, names: Collection[str] | None) -> None:
+        self.is_default = not names
+        self.names = set(map(relation_name, names or [IS_A]))
+        self.met = {IS_A}
+
+    def wants(self, relation: str) -> bool:
+        self.met.add(relation)
+        return relation in self.names or ALL_RELATIONS in self.names
+
+
+class Edges:
+    """Adds edges to an ontology whose concepts are all read, and counts those that it leaves out."""
+
+    def __init__(self, ontology: Ontology, relations: RelationChoice) -> None:
+        self.ontology = ontology
+        self.relations = relations
+        self.seen: set[Triple] = set()
+
+    def add(self, head: str, relation: str, tail: str) -> None:
+        concepts, skipped = self.ontology.concepts, self.ontology.skipped
+        if not self.relations.wants(relation):
+            skipped["edges of relations not asked for"] += 1
+        elif head not in concepts or tail not in concepts:
+            skipped["edges to concepts outside the source"] += 1
+        elif head == tail:
+            skipped["self-loops"] += 1
+        elif (head, relation, tail) in self.seen:
+            skipped["repeated edges"] += 1
+        else:
+            triple = concepts[head].id, relation, concepts[tail].id  # the concepts' own strings, not copies
+            self.seen.add(triple)
+            self.ontology.triples.append(triple)
+
+
+def connect(ontology: Ontology, triples: Iterable[Triple], relations: RelationChoice) -> None:
+    edges = Edges(ontology, relations)
+    for triple in triples:
+        edges.add(*triple)
+
+
+def categorise_by_ancestors(ontology: Ontology) -> None:
+    """Give each concept the names of the roots above it; below a single root, those of the first real split."""
+    children: dict[str, list[str]] = defaultdict(list)
+    for child, relation, parent in ontology.triples:
+        if relation == IS_A:
+            children[parent].append(child)
+    below_something = {child for siblings in children.values() for child in siblings}
+    tops = [parent for parent in children if parent not in below_something]
+    passed = set(tops)
+    while len(tops) == 1 and (lower := [c for c in children[tops[0]] if c in children and c not in passed]):
+        tops = lower
+        passed.update(lower)
+    categories: dict[str, list[str]] = defaultdict(list)
+    count = 0
+    for top in tops:
+        category = ontology.concepts[top].name
+        waiting, reached = [top], {top}
+        while waiting:
+            categories[below := waiting.pop()].append(category)
+            fresh = [child for child in children.get(below, ()) if child not in reached]
+            reached.update(fresh)
+            waiting += fresh
+        if (count := count + len(reached)) > MAX_INHERITED_CATEGORIES:
+            problem = (
+                f"its {len(tops):,} top-level concepts, such as {top!r}, give the others more categories than the "
+                f"limit of {MAX_INHERITED_CATEGORIES:,} in all. Check that no edge has its child and parent swapped."
+            )
+            raise InputError.at(ontology.files[0], None, problem)
+    for identifier, names in categories.items():
+        ontology.concepts[identifier].categories += tuple(names)

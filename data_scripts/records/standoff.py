@@ -1,0 +1,173 @@
+"""A text and the annotations that point into it. Every stand-off format ends here, so all follow the same rules."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from pathlib import Path
+
+from ..errors import InputError
+from . import Notes, Record
+
+Span = tuple[int, int]
+
+# What one character adds to an offset, for tools that count Windows line ends, UTF-8 bytes or UTF-16 units.
+_OTHER_WIDTHS: tuple[Callable[[str], int], ...] = (
+    lambda character: 1 + (character == "\n"),
+    lambda character: len(character.encode()),
+    lambda character: 1 + (character > "\uffff"),
+)
+_NEARBY = 5
+
+
+@dataclass
+class Mention:
+    """`spans` has several fragments if the mention is discontinuous. `quoted` is its text, where the file gives it."""
+
+    key: str
+    spans: list[Span]
+    label: str
+    quoted: str | None = None
+    concepts: Sequence[str] = ()
+    file: Path | str | None = None
+    line: int | None = None
+
+
+@dataclass
+class Link:
+    """A relation between two mentions' keys."""
+
+    head: str
+    tail: str
+    label: str
+    file: Path | str | None = None
+    line: int | None = None
+
+
+@dataclass
+class Document:
+    file: Path | str
+    id: str
+    text: str
+    mentions: list[Mention] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    pairs_listed: bool = False
+
+    def extend(self, separator: str, text: str, mentions: list[Mention], notes: Notes) -> None:
+        """Append a passage, whose mentions count from its own start."""
+        self.append(separator if self.text else "")
+        shift = len(self.text)
+        for mention, (start, end) in zip(
+            mentions, Document(self.file, self.id, text, mentions).place(notes), strict=True
+        ):
+            self.mentions.append(replace(mention, spans=[(start + shift, end + shift)], quoted=None))
+        self.append(text)
+
+    def append(self, text: str) -> None:
+        # Python grows a string in place only if a local name alone holds it. `self.text +=` would copy it each time.
+        whole, self.text = self.text, ""
+        whole += text
+        self.text = whole
+
+    def record(self, kind: str, notes: Notes) -> Record:
+        """Entities come out in the order of the text. Repeats are merged, unless they make up listed pairs."""
+        placed = zip(self.mentions, self.place(notes), strict=True)
+        entities: list[Record] = []
+        index_of: dict[str, int] = {}
+        previous = None
+        for mention, (start, end) in sorted(placed, key=lambda item: (item[1], item[0].label)):
+            if mention.key in index_of:
+                raise self._error(mention, f"two entities have the id {mention.key!r}.")
+            if (start, end, mention.label) == previous and not (self.pairs_listed and kind == "relation"):
+                notes["repeated entities merged"] += 1
+            else:
+                entities.append({"start": start, "end": end, "label": mention.label, "concepts": []})
+            entities[-1]["concepts"] += mention.concepts
+            index_of[mention.key] = len(entities) - 1
+            previous = (start, end, mention.label)
+        for entity in entities:
+            entity["concepts"] = list(dict.fromkeys(entity["concepts"]))
+        record: Record = {"id": self.id, "text": self.text, "entities": entities}
+        if kind == "relation":
+            record |= {"relations": self._relations(index_of, notes), "pairs_listed": self.pairs_listed}
+        return record
+
+    def _relations(self, index_of: dict[str, int], notes: Notes) -> list[Record]:
+        relations = {}
+        for link in self.links:
+            if missing := [key for key in (link.head, link.tail) if key not in index_of]:
+                raise self._error(link, f"a relation names the entity {missing[0]!r}, which the document lacks.")
+            head, tail = index_of[link.head], index_of[link.tail]
+            if (head, tail, link.label) in relations:
+                notes["repeated relations merged"] += 1
+            relations[head, tail, link.label] = {"head": head, "tail": tail, "label": link.label}
+        return list(relations.values())
+
+    def place(self, notes: Notes) -> list[Span]:
+        """Each mention's span in characters, under the way of counting that fits the quoted texts best."""
+        fragments = [mention.spans for mention in self.mentions]
+        if self._misfits(fragments):
+            best = min([fragments, *map(self._recounted, _OTHER_WIDTHS)], key=self._misfits)
+            if best is not fragments:
+                notes["documents whose offsets were converted to characters"] += 1
+            fragments = [
+                self._nudged(mention, spans, notes) for mention, spans in zip(self.mentions, best, strict=True)
+            ]
+            notes["entities kept at their offsets though their text differs"] += (misfits := self._misfits(fragments))
+            if misfits > max(2, len(fragments) / 2):
+                mention = next(mention for mention in self.mentions if not self._fits(mention, mention.spans))
+                example = f"{self._covered(mention.spans)[:60]!r} for {mention.quoted!r}"
+                raise self._error(mention, f"most offsets miss their entities, giving {example}. Was the text edited?")
+        return [self._span(mention, spans, notes) for mention, spans in zip(self.mentions, fragments, strict=True)]
+
+    def _nudged(self, mention: Mention, spans: list[Span], notes: Notes) -> list[Span]:
+        if mention.quoted and len(spans) == 1 and not self._fits(mention, spans):
+            start = spans[0][0]
+            for at in sorted(range(max(start - _NEARBY, 0), start + _NEARBY + 1), key=lambda at: abs(at - start)):
+                if self.text.startswith(mention.quoted, at):
+                    notes["entities moved onto their text, a few characters away"] += 1
+                    return [(at, at + len(mention.quoted))]
+        return spans
+
+    def _span(self, mention: Mention, spans: list[Span], notes: Notes) -> Span:
+        start, end = min(start for start, _ in spans), max(end for _, end in spans)
+        if len(spans) > 1:
+            notes["discontinuous entities widened to one span"] += 1
+        covered = self.text[start:end]
+        if not 0 <= start < end <= len(self.text) or not covered.strip():
+            raise self._error(mention, f"offsets {start}-{end} mark no words in a text of {len(self.text)} characters.")
+        if covered != covered.strip():
+            notes["entities trimmed of surrounding spaces"] += 1
+        return end - len(covered.lstrip()), start + len(covered.rstrip())
+
+    def _recounted(self, width: Callable[[str], int]) -> list[list[Span]]:
+        given = {offset for mention in self.mentions for span in mention.spans for offset in span}
+        offsets = accumulate(map(width, self.text), initial=0)
+        at = {offset: index for index, offset in enumerate(offsets) if offset in given}
+        return [[(at.get(start, start), at.get(end, end)) for start, end in mention.spans] for mention in self.mentions]
+
+    def _misfits(self, fragments: list[list[Span]]) -> int:
+        return sum(not self._fits(mention, spans) for mention, spans in zip(self.mentions, fragments, strict=True))
+
+    def _fits(self, mention: Mention, spans: list[Span]) -> bool:
+        if not mention.quoted:
+            return True
+        whole = self._covered([(spans[0][0], spans[-1][1])])
+        return _squeezed(mention.quoted) in (_squeezed(self._covered(spans)), _squeezed(whole))
+
+    def _covered(self, spans: Iterable[Span]) -> str:
+        return " ".join(self.text[start:end] for start, end in spans)
+
+    def _error(self, annotation: Mention | Link, problem: str) -> InputError:
+        problem = f"in document {self.id}, {problem}" if self.id else problem
+        return InputError.at(annotation.file or self.file, annotation.line, problem)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split()).casefold()
+
+
+def parse_offset(cell: object, file: Path | str, line: int | None) -> int:
+    digits = str(cell).strip().removesuffix(".0")
+    if not digits.isdecimal() or len(digits) > 12:
+        raise InputError.at(file, line, f"the offset {cell!r} is not a whole number of 0 or more.")
+    return int(digits)

@@ -1,0 +1,71 @@
+"""Tagged words to text and entities. One rule reads IO, IOB1, IOB2, IOE, BIOES, BILOU and BMES."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from . import Notes, Record, entity
+
+UNTYPED = "Entity"
+TAG = re.compile(r"O|([BIMELSU])(?:-(\S.*))?")
+
+
+class Word(NamedTuple):
+    text: str
+    tag: str
+    line: int | None
+
+
+Sentence = list[Word]
+
+
+def tagged_records(documents: Sequence[Sequence[Sentence]], file: Path | str, notes: Notes) -> Iterator[Record]:
+    """A record for each document: its words joined by spaces, and its sentences by newlines."""
+    meanings = _meanings([word for document in documents for sentence in document for word in sentence], file)
+    for document in documents:
+        pieces: list[str] = []
+        entities: list[Record] = []
+        start = 0
+        for sentence in document:
+            open_label = None
+            for word in sentence:
+                prefix, label = meanings[word.tag]
+                end = start + len(word.text)
+                if not word.text:
+                    notes["blank words left out"] += 1
+                    open_label = open_label if prefix in "IM" else None
+                    continue
+                if prefix in "IMEL" and label == open_label:
+                    entities[-1]["end"] = end
+                elif prefix != "O":
+                    entities.append(entity(start, end, label))
+                open_label = label if prefix in "BIM" else None
+                pieces += [word.text, " "]
+                start = end + 1
+            if pieces:
+                pieces[-1] = "\n"
+        if pieces:
+            yield {"text": "".join(pieces[:-1]), "entities": entities}
+        else:
+            notes["records without words left out"] += 1
+
+
+def _meanings(words: Sequence[Word], file: Path | str) -> dict[str, tuple[str, str]]:
+    """Each tag's prefix and type. Beside `O`, bare types such as `person` are the IO scheme."""
+    tags = Counter(word.tag for word in words)
+    if "O" in tags and all(re.match(r"[^\W\d]{2}", tag) and tag[1] != "_" for tag in tags if tag != "O"):
+        return {tag: ("O" if tag == "O" else "I", tag) for tag in tags}
+    matches = {tag: match for tag in tags if (match := TAG.fullmatch(tag))}
+    for word in words:
+        if word.tag not in matches:
+            if matches:
+                advice = f"The other tags are: {', '.join(sorted(matches)[:12])}."
+            elif word.tag.isdecimal():
+                advice = "Write the tags' names, or give a Dataset whose tags are a ClassLabel."
+            else:
+                advice = "If the tags are in another column, name it with --label_column."
+            raise InputError.at(file, word.line, f"tag {word.tag!r} is not O, B-<type> or I-<type>. {advice}")
+    return {tag: (match[1] or "O", match[2] or UNTYPED) for tag, match in matches.items()}

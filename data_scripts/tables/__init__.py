@@ -1,0 +1,1 @@
+"""Rows and columns, whichever file they come from."""

@@ -1,0 +1,152 @@
+"""The user's own data: files, folders, archives or `Dataset`s, in any of the formats. Nothing is cached."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files.archives import files_in
+from ..files.sizes import require_split_fits
+from ..files.text import SAMPLE_WIDTH, lines_with_ends, opening_lines
+from ..formats.bioc import read_bioc
+from ..formats.brat import read_brat
+from ..formats.conll import read_conll
+from ..formats.detection import format_of
+from ..formats.pubtator import read_pubtator
+from ..options import DataOptions
+from ..records import NO_RELATION, SPLITS, Notes, Record, TaskData, features, labels_of
+from ..tables.row_records import read_table_records, row_records
+from ..tables.rows import dataset_rows
+from .locating import SPLIT_WORDS
+from .splits import read_splits
+
+# Options that only one or two kinds of task can use.
+KINDS_OF_OPTION = {
+    "text_pair_column": ("similarity", "nli"),
+    "label_separator": ("classification",),
+    "negative_label": ("relation",),
+}
+
+
+def read_own_data(kind: str, options: DataOptions, *, hold_out: bool) -> TaskData:
+    from datasets import Dataset, DatasetDict
+
+    for option, kinds in KINDS_OF_OPTION.items():
+        if getattr(options, option) is not None and kind not in kinds:
+            raise InputError(f"--{option} is for {' and '.join(kinds)}, not for {kind}.")
+    sources = {split: source for split in SPLITS if (source := getattr(options, f"{split}_file")) is not None}
+    readers = {split: partial(_read_split, split, source, kind, options) for split, source in sources.items()}
+    splits, notes = read_splits(readers, hold_out=hold_out)
+
+    multi_label = any("labels" in record for records in splits.values() for record in records)
+    if multi_label:
+        for record in (record for records in splits.values() for record in records if "label" in record):
+            record["labels"] = [record.pop("label")]
+    notes.update(_label_notes(kind, splits))
+    schema = features(kind, multi_label=multi_label)
+    datasets = DatasetDict({split: Dataset.from_list(records, schema) for split, records in splits.items()})
+    return TaskData(kind, kind, datasets, notes=notes)
+
+
+def _read_split(split: str, source: Any, kind: str, options: DataOptions, notes: Notes) -> Iterator[Record]:
+    from datasets import Dataset
+
+    if isinstance(source, Dataset):
+        name = f"the {split} Dataset"
+        records = row_records(dataset_rows(source, name), kind, notes, options)
+    elif isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        records = (record for file in _data_files(name, notes) for record in _read_file(file, kind, options, notes))
+    else:
+        raise InputError(f"{split}_file must be a path or one Dataset, not {type(source).__name__}.")
+    if (first := next(records, None)) is None:
+        reasons = "".join(f"; {note}: {count:,}" for note, count in notes.items())
+        raise InputError.at(name, None, f"holds no records{reasons}.")
+    yield first
+    yield from records
+
+
+def _data_files(source: str, notes: Notes) -> list[Path]:
+    """All of a folder's files, but for read-mes and licences. In a brat folder, the `.ann` files."""
+    files = files_in(source)
+    require_split_fits(source, files)
+    if annotations := {file for file in files if file.suffix == ".ann"}:
+        unpaired = [file for file in files if file.suffix == ".txt" and file.with_suffix(".ann") not in annotations]
+        notes["texts without an .ann file left out"] += len(unpaired)
+        _refuse_mixed_splits(source, {file.parent for file in annotations})
+        return sorted(annotations)
+    if len(files) > 1:
+        files = [file for file in files if not file.name.lower().startswith(("readme", "license", "licence"))]
+        _refuse_mixed_splits(source, files)
+    return files
+
+
+def _refuse_mixed_splits(source: str, paths: Collection[Path]) -> None:
+    """Pooling a corpus's own splits would put its test labels into training."""
+    found = {}
+    root = os.path.commonpath([path.absolute() for path in paths] or [Path(source)])
+    for name in sorted(str(path.absolute().relative_to(root)) for path in paths):
+        for split, words in SPLIT_WORDS.items():
+            if re.search(rf"(?<![a-z])({words})(set)?(?![a-z])", name.lower()):
+                found[split] = name
+                break
+    if len(found) > 1:
+        raise InputError.at(source, None, f"holds several splits ({', '.join(found.values())}). Give each by itself.")
+
+
+def _read_file(file: Path, kind: str, options: DataOptions, notes: Notes) -> Iterator[Record]:
+    form = format_of(file)
+    if form == "columns" and kind == "ner" and not _has_lists(file):
+        _refuse_columns(file, "CoNLL", options, "id", "group")
+        return read_conll(file, notes, text_column=options.text_column, label_column=options.label_column)
+    if form in ("columns", "json", "parquet"):
+        return read_table_records(file, kind, notes, options)
+    title = {"brat": "brat", "pubtator": "PubTator", "xml": "BioC XML"}[form]
+    if kind not in ("ner", "relation"):
+        raise InputError.at(file, None, f"looks like {title}, but {kind} needs CSV, TSV or JSON Lines.")
+    _refuse_columns(file, title, options, "text", "label", "id", "group")
+    if form == "brat":
+        return iter([read_brat(file, kind, notes)])
+    return (read_bioc if form == "xml" else read_pubtator)(file, kind, notes)
+
+
+def _has_lists(file: Path) -> bool:
+    """Unlike CoNLL, a table with a whole text in each row has a header that names its lists, and then holds one."""
+    header, *rows = (line.lower() for _, line in opening_lines(lines_with_ends(file), 5))
+    return bool(re.search("entities|spans|tokens|words", header)) and any(map(_holds_list, rows))
+
+
+def _holds_list(row: str) -> bool:
+    return "]" in row.partition("[")[2] or len(row) == SAMPLE_WIDTH  # no word is that long
+
+
+def _refuse_columns(file: Path, title: str, options: DataOptions, *roles: str) -> None:
+    for role in roles:
+        if getattr(options, f"{role}_column") is not None:
+            problem = f"is {title}, which has no column for --{role}_column."
+            raise InputError.at(file, None, f"{problem} Leave it out, or give the records as JSON Lines.")
+
+
+def _label_notes(kind: str, splits: dict[str, list[Record]]) -> Notes:
+    """Count the signs of labels that were misspelt or misread."""
+    counts = {split: Counter(label for r in records for label in labels_of(r)) for split, records in splits.items()}
+    notes: Notes = Counter()
+    train = counts.pop("train", None)
+    if train is None:
+        return notes
+    spellings: dict[str, str] = {}
+    for label, count in train.most_common():
+        if spellings.setdefault(label.casefold(), label) != label:
+            notes[f"train: labels {label!r}, kept apart from {spellings[label.casefold()]!r}"] = count
+        if kind == "classification" and any(mark in label and label.split(mark)[0] in train for mark in "|;,"):
+            notes["train: labels that look like several (see --label_separator)"] += count
+    if kind == "relation" and NO_RELATION not in train and splits["train"][0]["pairs_listed"]:
+        notes["train: pairs, none of them negative (see --negative_label)"] = train.total()
+    for split, labels in counts.items():
+        for label in sorted(labels.keys() - train.keys()):
+            notes[f"{split}: labels {label!r}, which train lacks"] = labels[label]
+    return notes
