@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -27,6 +28,12 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GRAFTBERT_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def short_collections():
+    """Each `Trainer` collects garbage, and would spend a third of a second on the objects of torch's modules."""
+    gc.freeze()
 
 
 @pytest.fixture
