@@ -31,7 +31,9 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("library", WRITERS)
-def test_no_room_to_write(library, tmp_path, capsys):
+def test_no_room_to_write(library, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # or an import would leave a library's bytecode cut short
+
     def write(_):
         before = resource.getrlimit(resource.RLIMIT_FSIZE)
         resource.setrlimit(resource.RLIMIT_FSIZE, (500, before[1]))
