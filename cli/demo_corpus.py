@@ -9,7 +9,7 @@ from pathlib import Path
 from graftbert.data_scripts.records import Record
 
 DATA = Path(__file__).parent / "demo_data"
-ONTOLOGY = DATA / "ontology.csv"
+ONTOLOGY, NOTES = DATA / "ontology.csv", DATA / "notes.csv"
 SIZES = {"train": 400, "validation": 100, "test": 100}
 
 
