@@ -9,7 +9,7 @@ from contextlib import redirect_stderr
 from pathlib import Path
 
 from graftbert import training
-from graftbert.data_scripts.output import require_unused
+from graftbert.data_scripts.files.output import require_unused
 from graftbert.training.core.command_line import Parser
 
 from .demo_corpus import NOTES, ONTOLOGY, SIZES, write_corpus
