@@ -37,7 +37,7 @@ class PretrainOptions(HubOptions, RateOptions, GraftOptions):
         5, "CharacterBERT: rarer words stay out of that vocabulary, and so of the checkpoint.", within=_SOME
     )
     held_out_pairs: int = option(
-        1_000, "Text to evaluate on, in pairs of 128 tokens: at most 5% of the corpus.", within=(0, 1_000_000)
+        1_000, "Text to evaluate on, in pairs of 128 tokens: at most a 20th of the corpus.", within=(0, 1_000_000)
     )
     preprocessing_num_workers: int | None = option(
         None, "Processes that tokenise the corpus. Default: one a core.", within=(1, 1024)
