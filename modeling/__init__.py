@@ -48,6 +48,7 @@ from .modeling_vocabulary_gcn import (
 )
 from .text_document import Document, Window
 from .text_records import Entity, FoundEntity, Prediction, Record, Relation
+from .tokenization_documents import DocumentTokenizer
 from .tokenization_enhanced_bert import EnhancedBertTokenizer
 from .tokenization_enhanced_character_bert import EnhancedCharacterBertTokenizer
 from .tokenization_static_embedding import StaticEmbeddingTokenizer
@@ -96,8 +97,7 @@ __all__ = [
     "Window",
 ]
 
-
-_TOKENIZERS = {
+TOKENIZERS: dict[type, type[DocumentTokenizer]] = {
     EnhancedBertConfig: EnhancedBertTokenizer,
     EnhancedCharacterBertConfig: EnhancedCharacterBertTokenizer,
     StaticEmbeddingConfig: StaticEmbeddingTokenizer,
@@ -105,9 +105,11 @@ _TOKENIZERS = {
     VocabularyGCNConfig: VGCNBertTokenizer,
 }
 
-for _config, _tokenizer in _TOKENIZERS.items():
+for _config, _tokenizer in TOKENIZERS.items():
     transformers.AutoConfig.register(_config.model_type, _config)
-    transformers.AutoTokenizer.register(_config, _tokenizer)
+    # By its name alone. Under `trust_remote_code`, transformers prefers the installed model but, if the config has a
+    # registered tokenizer, the checkpoint's tokenizer, which may be another release's.
+    transformers.AutoTokenizer.register(type(f"Not{_config.__name__}", (), {}), _tokenizer)
 
 for _model in map(globals().get, __all__):
     if isinstance(_model, type) and issubclass(_model, GraftedPreTrainedModel):

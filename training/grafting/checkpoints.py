@@ -11,8 +11,8 @@ from transformers import AutoConfig, PreTrainedConfig, PreTrainedModel
 from transformers.models.auto import modeling_auto, tokenization_auto
 from transformers.utils import logging as transformers_logging
 
-import graftbert.modeling  # noqa: F401 (registers the Auto classes)
 from graftbert.data_scripts.errors import InputError
+from graftbert.modeling import TOKENIZERS
 from graftbert.modeling.configuration import GraftedConfig, Json
 from graftbert.modeling.tokenization_concepts import COPY_AGAIN
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
@@ -48,7 +48,7 @@ def read_settings(source: str) -> Json:
 def classes(config: PreTrainedConfig, head: str = "") -> tuple[type[PreTrainedModel], type[DocumentTokenizer]]:
     """The package's own model and tokenizer classes for a config, so that no code in a checkpoint is ever run."""
     models = getattr(modeling_auto, f"AutoModel{head}")._model_mapping  # noqa: SLF001
-    return models[type(config)], tokenization_auto.TOKENIZER_MAPPING[type(config)]
+    return models[type(config)], TOKENIZERS[type(config)]
 
 
 def head_of(settings: Json) -> str:
