@@ -78,6 +78,7 @@ class GraftedConfig(PreTrainedConfig):
 
     def settle_tagger(self) -> None:
         """Here, so that an entity model is the same whichever loop trains it."""
+        self._number_labels()
         self.task_kind, is_enhanced = "ner", self.injection == "layers"
         defaults = {"concept_dropout": CONCEPT_DROPOUT * is_enhanced, "unlinked_bonus": UNLINKED_BONUS * is_enhanced}
         for name, value in (defaults | {"consistent_entities": True}).items():
@@ -86,9 +87,14 @@ class GraftedConfig(PreTrainedConfig):
 
     def settle_classifier(self) -> None:
         """A regression may be of one text or of two, so only the user can name its `task_kind`."""
+        self._number_labels()
         self.concept_dropout, self.unlinked_bonus = self.concept_dropout or 0.0, self.unlinked_bonus or 0.0
         if self.task_kind not in SEQUENCE_KINDS:
             self.task_kind = "classification" if self.num_labels > 1 else None
+
+    def _number_labels(self) -> None:
+        """transformers leaves `label2id` unset when it is given `id2label` alone."""
+        self.label2id = {label: number for number, label in self.id2label.items()}
 
     @property
     def knowledge_size(self) -> int:
