@@ -71,11 +71,7 @@ class _WordPredictor(GraftedHead):
 
 
 class GraftedForMaskedLM(_WordPredictor):
-    """`logits` are [batch, tokens, vocabulary].
-
-    With `labels` and `masked_only`, which is the default in training mode, only the labelled tokens are scored, and
-    `logits` are [labelled tokens, vocabulary]. The loss is the same.
-    """
+    """A head for masked words."""
 
     _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler", "seq_relationship", r"decoder\.bias"]
 
@@ -97,6 +93,11 @@ class GraftedForMaskedLM(_WordPredictor):
         num_items_in_batch: Tensor | int | None = None,
         **kwargs: Any,
     ) -> MaskedLMOutput:
+        """`logits` are [batch, tokens, vocabulary].
+
+        With `labels` and `masked_only`, which is the default in training mode, only the labelled tokens are scored, and
+        `logits` are [labelled tokens, vocabulary]. The loss is the same.
+        """
         encoded = self.base_model(
             input_ids=input_ids,
             attention_mask=attention_mask,
@@ -112,11 +113,7 @@ class GraftedForMaskedLM(_WordPredictor):
 
 
 class GraftedForPreTraining(_WordPredictor):
-    """loss = the mean cross-entropy of the masked tokens + that of the pairs. For the logits, see `GraftedForMaskedLM`.
-
-    `next_sentence_label` [batch] is 0 where the second segment follows the first, as in transformers. When a batch is
-    part of a larger one, `num_items_in_batch` and `num_pairs_in_batch` count the larger one's masked tokens and pairs.
-    """
+    """loss = the mean cross-entropy of the masked tokens + that of the pairs."""
 
     def __init__(self, config: GraftedConfig) -> None:
         super().__init__(config, BertPreTrainingHeads(config), pooled=True)
@@ -138,6 +135,11 @@ class GraftedForPreTraining(_WordPredictor):
         num_pairs_in_batch: Tensor | int | None = None,
         **kwargs: Any,
     ) -> BertForPreTrainingOutput:
+        """`masked_only` and the logits of words are as in `…ForMaskedLM`.
+
+        `next_sentence_label` [batch] is 0 where the second segment follows the first, as in transformers. When a batch
+        is part of a larger one, `num_items_in_batch` and `num_pairs_in_batch` count that one's masked tokens and pairs.
+        """
         encoded = self.base_model(
             input_ids=input_ids,
             attention_mask=attention_mask,

@@ -14,7 +14,10 @@ from .text_layout import read_layout
 
 @dataclass(frozen=True)
 class Linker:
-    """With `abbreviations`, a short form that a text defines has its long form's concept throughout that text."""
+    """Finds a lexicon's terms in text, without a tokenizer.
+
+    With `abbreviations`, a short form that a text defines has its long form's concept throughout that text.
+    """
 
     lexicon: Lexicon
     abbreviations: bool = True

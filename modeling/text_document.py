@@ -23,20 +23,27 @@ Inputs = dict[str, np.ndarray | list[int]]  # one unpadded example: for each inp
 
 
 class Window(NamedTuple):
-    """A stretch of a document that fits the encoder."""
+    """A stretch of a document that fits the encoder.
 
-    words: range  # of the document
-    first_pieces: list[int]  # where each of those words starts in the inputs
+    `words` are the document's, and `first_pieces` says where each of them starts in the unpadded `inputs`.
+    """
+
+    words: range
+    first_pieces: list[int]
     inputs: Inputs
 
 
 @dataclass
 class Document:
-    """A text, its words as the tokenizer cuts them, and the mentions found with the whole text in view."""
+    """A text, its words as the tokenizer cuts them, and the mentions found with the whole text in view.
+
+    `tokenizer.documents` makes it. A run of words is a `range` of their numbers, and `starts` and `ends` hold each
+    word's offsets in characters.
+    """
 
     text: str
     layout: Layout
-    starts: list[int]  # of each word, in characters
+    starts: list[int]
     ends: list[int]
     pieces_before: list[int]  # of each word, and lastly of the end of the text
     mentions: list[Mention]
@@ -74,6 +81,7 @@ class Document:
         return find_uses(self.layout.text)
 
     def word(self, index: int) -> str:
+        """As the text spells it."""
         return self.text[self.starts[index] : self.ends[index]]
 
     def sentence_of(self, word: int) -> range:
@@ -88,6 +96,7 @@ class Document:
         return range(bisect_right(self.ends, start), bisect_left(self.starts, end))
 
     def span_of(self, words: range) -> tuple[int, int]:
+        """Their start and end, in characters."""
         return (self.starts[words[0]], self.ends[words[-1]]) if words else (0, 0)
 
     def pieces_in(self, first: int, stop: int) -> int:
