@@ -9,10 +9,14 @@ PACKAGES := cli data_scripts model_cards modeling pipelines training
 # Container images often set this, and then every process that a test starts would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-floors test-gpu lint install links
+.PHONY: demo docs test test-slow test-floors test-gpu lint install links
 
 demo: install
 	$(BIN)/graftbert demo
+
+docs: $(VENV)/.docs links
+	$(BIN)/mkdocs build
+	@echo "Open build/site/index.html"
 
 # The test models are too small to gain from a second thread, so each core gets a process.
 test: install
@@ -47,6 +51,10 @@ install: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+$(VENV)/.docs: $(VENV)/.installed
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[docs]"
 	touch $@
 
 # Each `name>=version` of pyproject.toml becomes `name==version`.

@@ -1,0 +1,46 @@
+site_name: GraftBERT
+site_dir: build/site
+use_directory_urls: false  # so that the site opens from the disk
+strict: true
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks: [docs/hooks.py]
+theme:
+  name: readthedocs
+  highlightjs: false
+extra_css: [style.css]
+markdown_extensions:
+  - toc: {permalink: true}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [build/links]
+          options:
+            extensions: [docs/hooks.py]
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            show_if_no_docstring: true
+            members_order: source
+            filters: ["!^_"]
+            separate_signature: true
+            show_signature_annotations: true
+            show_labels: false
+            docstring_options: {warn_missing_types: false, warn_unknown_params: false}
+nav:
+  - Overview: index.md
+  - tutorial.md
+  - Inputs: [ontologies.md, knowledge.md, corpora.md, data.md]
+  - Models: [models.md, characters-and-static.md, vgcn.md]
+  - Training: [pretraining.md, finetuning.md, trainer.md, studies.md]
+  - Using a model: [prediction.md, pipelines.md, hub.md]
+  - Reference: [api.md, results.md, performance.md, development.md]

@@ -1,0 +1,48 @@
+"""The tutorial, word for word. The Hub on loopback serves a miniature in place of the tiny BERT."""
+
+import json
+from pathlib import Path
+
+import pytest
+from doc_pages import blocks, commands
+from loopback_hub import USER, Repo
+from miniature import TINY_BERT
+
+PAGE = "docs/tutorial.md"
+
+
+def test_the_tutorial_leads_from_files_to_a_pushed_model(hub, bert, cli, tmp_path, monkeypatch):
+    hub.repos[TINY_BERT] = Repo(private=False)
+    hub.repos[TINY_BERT].commit({file.name: file.read_bytes() for file in bert.iterdir()})
+    monkeypatch.chdir(tmp_path)
+    printed = []
+    for arguments in commands(PAGE):
+        status, output, errors = cli(*(argument.replace("you/", f"{USER}/") for argument in arguments))
+        assert status == 0, errors
+        printed += [line.split() for line in (output + errors).splitlines()]
+
+    # What the page shows of the files and of the output is there.
+    for language, file in (("csv", "data/ontology.csv"), ("json", "data/train.jsonl")):
+        (shown,) = blocks(PAGE, language)
+        assert set(shown.splitlines()) <= set(Path(file).read_text(encoding="utf-8").splitlines())
+    (shown,) = blocks(PAGE, "text")
+    assert all(line.split() in printed for line in shown.splitlines())
+    assert any(line[:1] == ["warning:"] and "test" in line for line in printed)
+
+    repo = hub.repos[f"{USER}/tagger"]
+    assert repo.private and {"README.md", "lexicon.safetensors"} <= set(repo.files)
+    assert Path("tagger/test_predictions.jsonl").exists() and "test_predictions.jsonl" not in repo.files
+
+    notes = list(map(json.loads, Path("found.jsonl").read_text(encoding="utf-8").splitlines()))
+    assert [note["id"] for note in notes] == ["n1", "n2", "n3"] and any(note["entities"] for note in notes)
+    assert "ibuprofen" in Path("found.html").read_text(encoding="utf-8")
+    names = {}
+    exec("".join(blocks(PAGE, "python")).replace("you/", f"{USER}/"), names)
+    for note in notes:
+        expected = [entity | {"score": pytest.approx(entity["score"], abs=1e-4)} for entity in note["entities"]]
+        assert names["tag"](note["text"]) == expected
+
+
+def test_the_samples_need_a_folder(cli):
+    status, _, errors = cli("demo", "--files_only")
+    assert status == 2 and "--output_dir" in errors
