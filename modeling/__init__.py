@@ -97,7 +97,7 @@ __all__ = [
     "Window",
 ]
 
-TOKENIZERS: dict[type, type[DocumentTokenizer]] = {
+TOKENIZERS: dict[type[transformers.PreTrainedConfig], type[DocumentTokenizer]] = {
     EnhancedBertConfig: EnhancedBertTokenizer,
     EnhancedCharacterBertConfig: EnhancedCharacterBertTokenizer,
     StaticEmbeddingConfig: StaticEmbeddingTokenizer,
