@@ -12,9 +12,9 @@ import numpy as np
 import torch
 
 from graftbert.data_scripts.ontologies import ALL_RELATIONS, IS_A, read_ontologies
-from graftbert.training.knowledge.edges import Edges
 from graftbert.training.knowledge.options import BuildOptions
-from graftbert.training.knowledge.relational import RelationalMethod
+from graftbert.training.knowledge.vectors.edges import Edges
+from graftbert.training.knowledge.vectors.relational import RelationalMethod
 
 
 def hold_out(edges: Edges, seed: int) -> tuple[Edges, np.ndarray]:

@@ -24,9 +24,9 @@ from safetensors.numpy import save_file
 from settings import NO_ADDITIONS, TINY
 
 from graftbert.data_scripts.ontologies import Ontology, read_ontologies
-from graftbert.training.knowledge.blocks import Embedding
-from graftbert.training.knowledge.methods import method_for
 from graftbert.training.knowledge.options import BuildOptions
+from graftbert.training.knowledge.vectors.blocks import Embedding
+from graftbert.training.knowledge.vectors.methods import method_for
 
 HERE = Path(__file__).resolve().parent
 KEPT = HERE.parent / "build" / "benchmarks"

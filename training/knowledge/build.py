@@ -17,12 +17,12 @@ from graftbert.data_scripts.output import require_unused
 from graftbert.modeling.linking_lexicon import Lexicon
 
 from .base import MEAN_ROW, KnowledgeBase, VectorBlock
-from .blocks import assemble_block
 from .language import EnglishTerms
-from .methods import method_for
 from .options import PYKEEN, BuildOptions
 from .selection import StopList, join, select
 from .variants import english_variants
+from .vectors.blocks import assemble_block
+from .vectors.methods import method_for
 
 Source = str | os.PathLike[str]
 

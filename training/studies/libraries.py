@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from ..grafting.static.fasttext import require_trainer
 from ..grafting.static.vectors import require_reader
-from ..knowledge.methods import require_libraries_of
 from ..knowledge.options import BuildOptions
+from ..knowledge.vectors.methods import require_libraries_of
 from .commands import KNOWLEDGE
 from .folder import Job
 

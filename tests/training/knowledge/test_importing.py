@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from scipy.spatial.distance import pdist
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.training.knowledge.importing import read_vectors
+from graftbert.training.knowledge.vectors.importing import read_vectors
 
 IDS = ["A1", "A2", "R1", "elsewhere"]
 MATRIX = torch.tensor([[1, 2, 3], [4, 5, 6.5], [-2, 8, 0.25], [9, 9, 9]])

@@ -3,11 +3,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from graftbert.training.knowledge import pmi_svd as method
-from graftbert.training.knowledge.blocks import OFFSET_LENGTH, SPREAD
 from graftbert.training.knowledge.options import BuildOptions
-from graftbert.training.knowledge.pmi_svd import CONTEXTS_PER_NODE, pmi_svd, shifted_pmi
-from graftbert.training.knowledge.walks import Graph, random_walks
+from graftbert.training.knowledge.vectors import pmi_svd as method
+from graftbert.training.knowledge.vectors.blocks import OFFSET_LENGTH, SPREAD
+from graftbert.training.knowledge.vectors.pmi_svd import CONTEXTS_PER_NODE, pmi_svd, shifted_pmi
+from graftbert.training.knowledge.vectors.walks import Graph, random_walks
 
 
 def hierarchy(size):

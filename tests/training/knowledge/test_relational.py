@@ -6,9 +6,9 @@ import torch
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import read_ontologies
-from graftbert.training.knowledge.edges import Edges
 from graftbert.training.knowledge.options import BuildOptions
-from graftbert.training.knowledge.relational import RelationalMethod
+from graftbert.training.knowledge.vectors.edges import Edges
+from graftbert.training.knowledge.vectors.relational import RelationalMethod
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from graftbert.training.knowledge.walks import Graph, random_walks
+from graftbert.training.knowledge.vectors.walks import Graph, random_walks
 
 # A hub, two triangles, a square, a leaf, and one edge given twice.
 EDGES = [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (2, 3), (4, 5), (5, 3), (5, 6), (1, 0)]

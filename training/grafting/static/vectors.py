@@ -19,7 +19,7 @@ from graftbert.modeling.text_characters import spell
 from graftbert.modeling.tokenization_words import SPECIAL_TOKENS
 
 from ...core.extras import require_gensim
-from ...knowledge.importing import read_vectors
+from ...knowledge.vectors.importing import read_vectors
 from ..bert import retyped, tokens_of, word_settings
 from ..parts import Parts
 

@@ -19,7 +19,7 @@ from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from .options import BuildOptions
+from ..options import BuildOptions
 
 CONTEXTS_PER_NODE = 250  # at most, on average
 EDGES_AT_ONCE = 2**15

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from tqdm import tqdm
 
-from .options import BuildOptions
+from ..options import BuildOptions
 from .walks import Graph, random_walks
 
 # gensim drops visits to frequent nodes. In a small graph all are frequent, and too few would be left to learn from.

@@ -9,12 +9,12 @@ import numpy as np
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import Ontology
 
-from ..core.extras import require_gensim
+from ...core.extras import require_gensim
+from ..options import IMPORT, NODE2VEC, PMI_SVD, RANDOM, BuildOptions
 from .blocks import Embedding, like_skip_gram
 from .edges import Edges
 from .importing import read_vectors
 from .node2vec import node2vec
-from .options import IMPORT, NODE2VEC, PMI_SVD, RANDOM, BuildOptions
 from .pmi_svd import pmi_svd
 from .relational import RelationalMethod
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from graftbert.data_scripts.ontologies import Ontology
 
-from .base import MEAN_ROW, VectorBlock
+from ..base import MEAN_ROW, VectorBlock
 
 # Skip-gram's vectors, as measured on MeSH with the defaults: the length of their mean, and their
 # root-mean-square distance from it.

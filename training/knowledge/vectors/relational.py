@@ -13,8 +13,8 @@ import torch
 from graftbert.data_scripts.downloads import cache_dir
 from graftbert.data_scripts.errors import InputError
 
+from ..options import OWN_METHODS, PMI_SVD, BuildOptions
 from .edges import Edges
-from .options import OWN_METHODS, PMI_SVD, BuildOptions
 
 # Every model gets the self-adversarial loss (Sun et al. 2019), which keeps a branch's concepts together far better
 # than the margin loss that most of PyKEEN's default to.
