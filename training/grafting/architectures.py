@@ -35,6 +35,15 @@ class Architecture:
     def has_links(self) -> bool:
         return self.injection != "none"
 
+    @property
+    def has_graph(self) -> bool:
+        return self.has_links or self.has_vocabulary_graph
+
+    @property
+    def has_graph_inside(self) -> bool:
+        """Whether the graph can act within the encoder, and not only beside its input or its output."""
+        return self.injection == "layers" or self.has_vocabulary_graph
+
     def reads_text(self, start: "Architecture") -> bool:
         """Whether making it of `start` takes any text."""
         return self.has_word_table or (start.family != self.family and (self.has_vocabulary_graph or self.spells_words))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import torch
 from transformers import PreTrainedModel
@@ -32,6 +32,7 @@ class Task(ABC):
 
     kind: ClassVar[str]  # the config's `task_kind`
     head: ClassVar[str] = "ForSequenceClassification"
+    answer: ClassVar[Literal["label", "score", "entities", "relations"]] = "label"  # what a prediction says
     default_length: ClassVar[int] = 512
     # Where an example has one label, that label goes with its length, and batches of like length stall learning.
     sampling: ClassVar[str] = "random"
@@ -55,6 +56,11 @@ class Task(ABC):
     @abstractmethod
     def head_settings(cls, train: Sequence[Record]) -> Json:
         """The config's labels and problem type, inferred from the training records."""
+
+    @classmethod
+    def metric_for(cls, record: Record) -> str:
+        """The `metric` of data with such records, before there is a model."""
+        return cls.metric
 
     def prepare(self, train: Sequence[Record]) -> None:  # noqa: B027
         """Fit whatever else the training records decide, before any example is made."""

@@ -41,6 +41,10 @@ class Classification(Task):
         labels = sorted({label for record in train for label in labels_of(record)})
         return numbered(labels, MULTI_LABEL) if "labels" in train[0] else numbered(labels)
 
+    @classmethod
+    def metric_for(cls, record: Record) -> str:
+        return "accuracy" if "label" in record else "f1"
+
     def examples(self, record: Record) -> Iterator[Example]:
         label2id = self.model.config.label2id
         windows = [window.inputs for window in self.tokenizer.windows(*self.tokenizer.documents([record["text"]]))]

@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 class Entities(Task):
     kind = "ner"
     head = "ForTokenClassification"
+    answer = "entities"
     default_length = 128
     sampling = "group_by_length"
     metric = "f1"

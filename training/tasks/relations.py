@@ -17,6 +17,7 @@ Pair = tuple[int, int]
 
 class Relations(Task):
     kind = "relation"
+    answer = "relations"
     default_length = 256
     injection_rate_times_width = 0.0128  # at the usual rate, it scores below the plain model on validation
     metric = "f1"

@@ -14,6 +14,7 @@ from .metrics import Scores, accuracy_scores, correlation_scores
 
 class Similarity(Task):
     kind = "similarity"
+    answer = "score"
     injection_rate_times_width = 0.0128  # at the usual rate, it scores below the plain model on validation
     metric = "pearson"
     definition = "Pearson's correlation between the predicted and the gold similarities"
