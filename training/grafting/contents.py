@@ -7,7 +7,7 @@ from pathlib import Path
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.formats.text import read_lines
+from graftbert.data_scripts.files.text import read_lines
 from graftbert.model_cards.card import CARD_FILE, checkpoint_card
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.linking_lexicon import LEXICON_FILE
@@ -27,7 +27,7 @@ _SHIPPED_CODE = [Path(__file__).parents[2] / package for package in ("modeling",
 _FORMER_CODE = re.compile(
     r"(abbreviations|base|batches|bilstm|brackets|character_cnn|characters|concept_embeddings|concept_tokenizer"
     r"|consistency|crf|document_tokenizer|encoder|entities|independent_tags|injection|language_heads|lexicon|linker"
-    r"|ngrams|relations|sentences|sequence_head|sequences|shipping|token_head|versions|vocabulary_graph|windows"
+    r"|ngrams|relations|sentences|sequence_head|sequences|shipping|token_head|vocabulary_graph|windows"
     r"|word_arrays|word_tokenizer|words)\.py"
 )
 
