@@ -50,7 +50,7 @@ def main(source: str, methods: list[str], dim: int, seed: int) -> None:
     children = np.bincount(kept.triples[:, 2], minlength=len(edges.nodes))
     report("number of children", ranks(np.tile(children, (len(held), 1)), held, edges.triples))
     for method in methods:
-        model = RelationalMethod(BuildOptions(method=method, dim=dim, deterministic=True)).train(kept)
+        model = RelationalMethod(BuildOptions.of(method=method, dim=dim, deterministic=True)).train(kept)
         with torch.no_grad():
             scores = torch.cat([model.predict_t(batch) for batch in torch.from_numpy(held[:, :2]).split(8)])
         report(method, ranks(scores.numpy(), held, edges.triples))

@@ -37,7 +37,7 @@ SEEDS = (1, 2, 3)
 def ours(mesh: Ontology) -> tuple[Embedding, float, float]:
     """The vectors, and the wall and CPU seconds that they took."""
     wall, cpu = time.perf_counter(), time.process_time()
-    (embedding,) = method_for(BuildOptions())([mesh])
+    (embedding,) = method_for(BuildOptions()).embed([mesh])
     return embedding, time.perf_counter() - wall, time.process_time() - cpu
 
 

@@ -5,15 +5,12 @@ from argparse import ArgumentTypeError
 from collections.abc import Sequence
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.training.core.command_line import switch
 from graftbert.training.core.dataclass_parser import DataclassParser
 from graftbert.training.finetuning.run import OPTION_GROUPS
 from graftbert.training.studies.run import compare
 from graftbert.training.studies.study_file import DEFAULT_SEEDS
 
 from .shared_options import positive
-
-SWITCHES = {"keep_models": "keep each run's checkpoint", "dry_run": "list the jobs, and run nothing"}
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -30,8 +27,8 @@ def main(arguments: Sequence[str]) -> None:
     study.add_argument("--input", type=_input, nargs="+", action="extend", metavar="NAME=PATH", help="a study's input")
     study.add_argument("--workers", type=positive, help="runs at a time (default: one for each GPU, or one)")
     study.add_argument("--gpus", nargs="+", metavar="ID", help="the GPUs to use (default: all)")
-    for name, purpose in SWITCHES.items():
-        study.add_argument(f"--{name}", type=switch, nargs="?", const=True, default=False, metavar="BOOL", help=purpose)
+    parser.add_switch("--keep_models", default=False, help="keep each run's checkpoint")
+    parser.add_switch("--dry_run", default=False, help="list the jobs, and run nothing")
     options = vars(parser.parse(arguments))
     if not options.get("output_dir"):
         parser.error("--output_dir is missing")

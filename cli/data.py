@@ -8,7 +8,6 @@ from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.outputs.export import export
 from graftbert.data_scripts.outputs.summary import count_table, describe
-from graftbert.model_cards.card import dataset_description
 from graftbert.training.core.command_line import Parser
 
 from .shared_options import add_data_options
@@ -32,4 +31,6 @@ def main(arguments: Sequence[str]) -> None:
     else:
         require_unused(parsed.output_dir)
         data = read_data(options)
+        from graftbert.model_cards.card import dataset_description
+
         print(export(data, parsed.output_dir, description=dataset_description(data, count_table(data))))

@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from graftbert.training.core.command_line import Parser
 
 from .shared_options import positive
+
+if TYPE_CHECKING:
+    from graftbert.training.inspection.model import Effects, Neighbours
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -25,14 +29,15 @@ def main(arguments: Sequence[str]) -> None:
     from graftbert.training.inspection.model import Inspection
 
     inspection = Inspection(options.model)
-    results = [(inspection.neighbours(word, options.top), _word_lines) for word in options.word]
-    if options.text is not None:
-        results.append((inspection.effects(options.text, options.top), _text_lines))
-    for result, lines in results:
-        print(json.dumps(result, ensure_ascii=False) if options.json else "\n".join(lines(result)))
+    words = [inspection.neighbours(word, options.top) for word in options.word]
+    texts = [] if options.text is None else [inspection.effects(options.text, options.top)]
+    if options.json:
+        print(*(json.dumps(result, ensure_ascii=False) for result in (*words, *texts)), sep="\n")
+    else:
+        print(*chain(*map(_word_lines, words), *map(_text_lines, texts)), sep="\n")
 
 
-def _word_lines(found: dict[str, Any]) -> Iterator[str]:
+def _word_lines(found: "Neighbours") -> Iterator[str]:
     if not found["in_graph"]:
         yield f"{found['word']} is not in the graph, so it falls back on its pieces."
     for node in found["nodes"]:
@@ -41,17 +46,14 @@ def _word_lines(found: dict[str, Any]) -> Iterator[str]:
             yield f"  {edge['weight']:6.2f}  {edge['node']:<24} {', '.join(edge['kinds'])}"
 
 
-def _text_lines(found: dict[str, Any]) -> Iterator[str]:
+def _text_lines(found: "Effects") -> Iterator[str]:
     injected = [f"{ratio:20.3f}" for ratio in found["injection"]]
     yield "layer  attention moved" + "   ‖injection‖ / ‖h‖" * bool(injected)
     if injected:
         yield f"input{'':17}{injected[0]}"
-    for layer, shift in enumerate(found["attention_shift"], 1):
-        yield f"{layer:5}{shift:17.1%}{injected[layer] if injected else ''}"
-    yield (
-        "The largest shifts:"
-        if found["shifts"]
-        else "No attention moves: the graph is untrained, or enters after BERT."
-    )
+    for layer, moved in enumerate(found["attention_shift"], 1):
+        yield f"{layer:5}{moved:17.1%}{injected[layer] if injected else ''}"
+    still = "No attention moves: the graph is untrained, or enters after BERT."
+    yield "The largest shifts:" if found["shifts"] else still
     for shift in found["shifts"]:
         yield f"  {shift['change']:+.3f}  layer {shift['layer']}: {shift['from']} → {shift['to']}"

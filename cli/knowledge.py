@@ -4,17 +4,13 @@ import logging
 import os
 import re
 import sys
-from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.text import UNDECODED_BYTE, read_text
 from graftbert.data_scripts.options import DataOptions
-from graftbert.training.core.command_line import Parser, switch
-from graftbert.training.knowledge.options import METHOD_DEFAULTS, BuildOptions
+from graftbert.training.core.command_line import Parser, choose
 
 from .shared_options import add_data_options
 
@@ -31,15 +27,13 @@ _LIKE_A_PATH = re.compile(
 
 def build(parser: Parser, arguments: Sequence[str]) -> None:
     """read ontologies, learn concept vectors and index the terms"""
-    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="a file, a folder, or `mesh` to download it")
-    parser.add_argument("--output_dir", required=True, metavar="KB", help="a new or empty folder")
-    for option in fields(BuildOptions):
-        shape: dict[str, Any] = {"type": option.metadata["type"], "nargs": "+" if option.metadata["many"] else None}
-        if shape["type"] is bool:
-            shape = {"type": switch, "nargs": "?", "const": True, "metavar": "BOOL"}
-        defaults = [f"{family}: {d[option.name]}" for family, d in METHOD_DEFAULTS.items() if option.name in d]
-        note = f" ({', '.join(defaults)})" if defaults and not option.metadata["many"] else ""
-        parser.add_argument(f"--{option.name}", help=option.metadata["help"] + note, **shape)
+    from graftbert.training.core.dataclass_parser import DataclassParser
+    from graftbert.training.knowledge.options import BuildOptions
+
+    usage = "%(prog)s [SETTINGS.yaml] SOURCE... --output_dir KB [options]"
+    parser = DataclassParser([BuildOptions], prog=parser.prog, description=str(parser.description), usage=usage)
+    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="A file, a folder, or `mesh` to download it.")
+    parser.add_argument("--output_dir", required=True, metavar="KB", help="A new or empty folder.")
     options = vars(parser.parse(arguments, settings_file=True))
 
     from graftbert.training.knowledge.base import read_record
@@ -56,8 +50,7 @@ def link(parser: Parser, arguments: Sequence[str]) -> None:
         "text", nargs="?", metavar="TEXT_OR_FILE", help="prints each mention's start, end, words, id and name"
     )
     parser.add_argument("--as_text", action="store_true", help="link the argument itself, even if it names a file")
-    on_off: dict[str, Any] = {"type": switch, "nargs": "?", "const": True, "default": True, "metavar": "BOOL"}
-    parser.add_argument("--abbreviations", help="link a short form as the text defines it (default: true)", **on_off)
+    parser.add_switch("--abbreviations", default=True, help="link a short form as the text defines it (default: true)")
     add_data_options(parser)
     options = vars(parser.parse(arguments))
     path, text, as_text, abbreviations = map(options.pop, ("knowledge", "text", "as_text", "abbreviations"))
@@ -110,10 +103,9 @@ def plot(parser: Parser, arguments: Sequence[str]) -> None:
     parser.add_argument("--categories", nargs="+", help="up to eight (default: each source's four largest)")
     options = vars(parser.parse(arguments))
 
-    from graftbert.training.knowledge.base import locate_knowledge
     from graftbert.training.knowledge.plot import plot_knowledge
 
-    print(plot_knowledge(locate_knowledge(options.pop("path")), **options))
+    print(plot_knowledge(**options))
 
 
 def attach(parser: Parser, arguments: Sequence[str]) -> None:
@@ -132,11 +124,5 @@ ACTIONS = {action.__name__: action for action in (build, link, plot, attach)}
 
 
 def main(arguments: Sequence[str]) -> None:
-    parser = Parser(
-        prog="graftbert knowledge",
-        epilog="actions:\n" + "\n".join(f"  {name:<8}{action.__doc__}" for name, action in ACTIONS.items()),
-        formatter_class=RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("action", choices=ACTIONS, metavar="ACTION", help="see `graftbert knowledge ACTION --help`")
-    name = parser.parse(arguments[:1] or ["--help"]).action
+    name = choose("graftbert knowledge", "action", {name: own.__doc__ for name, own in ACTIONS.items()}, arguments)
     ACTIONS[name](Parser(prog=f"graftbert knowledge {name}", description=ACTIONS[name].__doc__), arguments[1:])

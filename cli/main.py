@@ -1,11 +1,10 @@
 """Dispatch to a subcommand, importing only that one."""
 
 import sys
-from argparse import RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
-from graftbert.training.core.command_line import Parser, run
+from graftbert.training.core.command_line import choose, run
 
 COMMANDS = {
     "demo": "run the whole job on a small synthetic ontology and corpus",
@@ -28,12 +27,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: Sequence[str]) -> None:
-    parser = Parser(
-        prog="graftbert",
-        description="Adapt any BERT to a specialised domain by grafting a graph onto it.",
-        epilog="commands:\n" + "\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items()),
-        formatter_class=RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="see `graftbert COMMAND --help`")
-    command = parser.parse(arguments[:1] or ["--help"]).command
+    description = "Adapt any BERT to a specialised domain by grafting a graph onto it."
+    command = choose("graftbert", "command", COMMANDS, arguments, description)
     import_module(f"graftbert.cli.{command}").main(arguments[1:])

@@ -1,8 +1,10 @@
 """`graftbert push`."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 
 from graftbert.training.core.command_line import Parser
+from graftbert.training.publishing.options import HubOptions
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -14,13 +16,9 @@ def main(arguments: Sequence[str]) -> None:
         "--public", dest="private", action="store_const", const=False, help="make a new repo public, not private"
     )
     visibility.add_argument("--private", action="store_const", const=True, help="refuse an existing public repo")
-    for name, purpose in {
-        "without_knowledge": "publish the weights alone; a licence holder runs `graftbert knowledge attach`",
-        "override_licence_guard": "publish restricted content in a public repo, because you have the right to",
-        "overwrite_repo_files": "replace the repo's card and model files even if GraftBERT did not write them",
-        "dry_run": "check the upload and list its files, but change nothing",
-    }.items():
-        parser.add_argument(f"--{name}", action="store_true", help=purpose)
+    for option in fields(HubOptions):
+        parser.add_argument(f"--{option.name}", action="store_true", help=option.metadata["help"])
+    parser.add_argument("--dry_run", action="store_true", help="check and list the files, but change nothing")
     parser.add_argument("--revision", metavar="BRANCH", help="default: main")
     options = vars(parser.parse(arguments))
 

@@ -2,12 +2,17 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+from huggingface_hub import ModelCard, ModelCardData
+from jinja2 import Template
 
 from .licences import checkpoint_objections, is_restricted, knowledge_objections, word_sources
 from .markup import markdown_environment
 from .metadata import checkpoint_metadata, dataset_name, is_transductive, measured_scores
+from .records import KnowledgeRecord, TrainedOn
 
 CARD_FILE = "README.md"
 TEMPLATES = Path(__file__).parent / "templates"
@@ -16,24 +21,19 @@ _SNIPPET_SOURCE = re.compile(r'^checkpoint = "[^"\n]*"', re.MULTILINE)
 _NOTICE = re.compile(r"^<!-- knowledge withheld -->.*?<!-- end -->\s*", re.DOTALL | re.MULTILINE)
 
 
-def write_card(folder: Path, config: dict[str, Any], **about: Any) -> None:
-    """Write the card into a checkpoint's folder. The keyword arguments are those of `checkpoint_card`."""
-    (folder / CARD_FILE).write_text(checkpoint_card(folder, config, **about), encoding="utf-8", newline="\n")
-
-
 def checkpoint_card(
     folder: Path,
     config: dict[str, Any],
     *,
     architecture: str,
-    data: dict[str, Any] | None = None,
-    scores: dict[str, Any] | None = None,
-    settings: dict[str, Any] | None = None,
+    data: TrainedOn | None = None,
+    scores: Mapping[str, float] | None = None,
+    settings: Mapping[str, object] | None = None,
 ) -> str:
     """The card of the checkpoint in `folder`, from the template of its family.
 
     Args:
-        data: The `name`, `licence`, `restricted` and `metric` of what it was last trained on, and any `citation`.
+        data: What it was last trained on.
         scores: As in `eval_results.json` and `test_results.json`.
         settings: The training options to report.
     """
@@ -57,14 +57,12 @@ def checkpoint_card(
     )
 
 
-def knowledge_card(record: dict[str, Any], repo_id: str) -> str:
-    from huggingface_hub import ModelCardData
-
+def knowledge_card(record: KnowledgeRecord, repo_id: str) -> str:
     metadata = ModelCardData(library_name="graftbert", tags=["graftbert", "knowledge-base", "knowledge-graph"])
     return _render("knowledge-base", metadata, knowledge=record, repo=repo_id, objections=knowledge_objections(record))
 
 
-def dataset_description(data: Any, counts: list[list[str]]) -> str:
+def dataset_description(data: object, counts: list[list[str]]) -> str:
     """The text of an export's card. `data` is a `TaskData`, and `counts` a table whose first row is its header."""
     return _template("dataset").render(data=data, counts=counts)
 
@@ -85,14 +83,12 @@ def local(card: str) -> str:
     return _SNIPPET_SOURCE.sub(f'checkpoint = "{PLACEHOLDER}"', _NOTICE.sub("", card))
 
 
-def _render(template: str, metadata: Any, **values: Any) -> str:
-    from huggingface_hub import ModelCard
-
+def _render(template: str, metadata: ModelCardData, **values: object) -> str:
     text = _template(template).render(pipeline_tag=metadata.pipeline_tag, **values)
     return ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n" + re.sub(r"\n{3,}", "\n\n", text).strip() + "\n").content
 
 
-def _template(name: str) -> Any:
+def _template(name: str) -> Template:
     environment = markdown_environment(TEMPLATES)
     environment.tests["restricted"] = is_restricted
     environment.filters["dataset"] = dataset_name

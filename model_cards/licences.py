@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from .records import KnowledgeRecord, Licensed, SourceRecord, TextOrigin
+
 # A table or an OBO file that was exported from one of these states no licence, but its name often gives it away.
 _LICENSED_ONTOLOGY = re.compile(r"snomed|(?<![a-z])(umls|sct2|mrconso)", re.IGNORECASE)
-_OWN_TEXT = {"name": "the user's own text", "licence": "unknown", "restricted": False, "public": False}
+_OWN_TEXT = TextOrigin(name="the user's own text", licence="unknown", restricted=False, public=False)
 
 
 class Objection(NamedTuple):
@@ -14,24 +16,24 @@ class Objection(NamedTuple):
     withholding_helps: bool = False
 
 
-def is_restricted(source: Mapping[str, Any]) -> bool:
+def is_restricted(source: SourceRecord) -> bool:
     """Whether one source of a knowledge base may not be passed on."""
     return bool(source["restricted"] or _LICENSED_ONTOLOGY.search(" ".join([source["name"], *source.get("files", [])])))
 
 
-def word_sources(config: Mapping[str, Any]) -> list[dict[str, Any]]:
+def word_sources(config: Mapping[str, Any]) -> list[TextOrigin]:
     """The texts whose words a checkpoint contains. A static model that does not say has those of its training data."""
     if config.get("word_sources") is None:
         return [_OWN_TEXT] if config["model_type"] == "static-embedding" else []
     return config["word_sources"]
 
 
-def knowledge_objections(record: Mapping[str, Any]) -> list[Objection]:
+def knowledge_objections(record: KnowledgeRecord | None) -> list[Objection]:
     return [Objection(f"holds the terms, ids and vectors of {name}") for name in _restricted_sources(record)]
 
 
 def checkpoint_objections(config: Mapping[str, Any]) -> list[Objection]:
-    knowledge = {} if config.get("knowledge_withheld") else config.get("knowledge") or {}
+    knowledge = None if config.get("knowledge_withheld") else config.get("knowledge")
     if config["injection"] == "none":  # a vocabulary graph with an ontology's edges
         found = [Objection(f"holds graph edges drawn from {name}") for name in _restricted_sources(knowledge)]
     else:
@@ -47,13 +49,13 @@ def checkpoint_objections(config: Mapping[str, Any]) -> list[Objection]:
     return list(dict.fromkeys(found))
 
 
-def _restricted_sources(record: Mapping[str, Any]) -> list[str]:
+def _restricted_sources(record: KnowledgeRecord | None) -> list[str]:
     return [
         _with_licence(source) if source["restricted"] else f"{source['name']} (UMLS or SNOMED CT, by its name)"
-        for source in record.get("sources", [])
+        for source in (record.get("sources", []) if record else [])
         if is_restricted(source)
     ]
 
 
-def _with_licence(source: Mapping[str, Any]) -> str:
+def _with_licence(source: Licensed) -> str:
     return f"{source['name']} ({source['licence']})"

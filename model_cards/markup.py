@@ -4,10 +4,9 @@ import json
 import re
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
+from jinja2 import Environment, FileSystemLoader
+from markupsafe import Markup
 
 # Controls, a file name's undecodable bytes, and marks that reverse the text after them.
 _UNSHOWABLE = "\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069"
@@ -20,23 +19,20 @@ _MARKUP = re.compile(
 )
 
 
-def one_line(value: Any) -> str:
-    text = ", ".join(map(str, value)) if type(value) in (list, tuple) else str(value)
+def one_line(value: object) -> str:
+    text = ", ".join(map(str, value)) if type(value) is list or type(value) is tuple else str(value)
     return re.sub(f"[{_UNSHOWABLE}]", "\ufffd", " ".join(text.split()))
 
 
-def escaped(value: Any) -> str:
+def escaped(value: object) -> str:
     """For a heading, a sentence, a list's item or a table's cell."""
     text = _MARKUP.sub(r"\\\g<0>", one_line(value))
     text = re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", text)  # a numbered list
     return re.sub(r"\\\\(?=[()])", "&#92;", text)  # the Hub reads `\\(` as the start of a formula
 
 
-def markdown_environment(templates: Path) -> "Environment":
+def markdown_environment(templates: Path) -> Environment:
     """Templates that escape every value. Code has no escapes, so there a value goes through one of the filters."""
-    from jinja2 import Environment, FileSystemLoader
-    from markupsafe import Markup
-
     environment = Environment(
         loader=FileSystemLoader(templates),
         autoescape=True,  # marks the output of macros as `Markup`, so that it is not escaped twice

@@ -2,10 +2,12 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from huggingface_hub import ModelCardData
+from huggingface_hub import EvalResult, ModelCardData
+
+from .records import Licensed, TrainedOn
 
 _SPLITS = {"eval": "validation", "test": "test"}
 _PRETRAINING_METRICS = ("mlm_loss", "mlm_accuracy", "nsp_accuracy")
@@ -19,7 +21,7 @@ class Score(NamedTuple):
     value: float
 
 
-def measured_scores(data: dict[str, Any] | None, scores: dict[str, Any]) -> list[Score]:
+def measured_scores(data: TrainedOn | None, scores: Mapping[str, float]) -> list[Score]:
     """The task's own metric on each split that was scored. One that is undefined, as a correlation can be, is none."""
     if data is None:
         return []
@@ -28,7 +30,7 @@ def measured_scores(data: dict[str, Any] | None, scores: dict[str, Any]) -> list
     return [Score(split, name, float(v)) for split, name, v in found if v is not None and math.isfinite(v)]
 
 
-def dataset_name(data: dict[str, Any]) -> str:
+def dataset_name(data: Licensed) -> str:
     return f"custom {data['name']} data" if data["name"] in _OWN_DATA else data["name"]
 
 
@@ -37,10 +39,8 @@ def is_transductive(config: dict[str, Any]) -> bool:
 
 
 def checkpoint_metadata(
-    config: dict[str, Any], architecture: str, data: dict[str, Any] | None, scores: list[Score]
-) -> "ModelCardData":
-    from huggingface_hub import EvalResult, ModelCardData
-
+    config: dict[str, Any], architecture: str, data: TrainedOn | None, scores: list[Score]
+) -> ModelCardData:
     task = _pipeline_tag(config)
     named = [entry for entry in config.get("training_data") or [] if entry["public"] or entry["restricted"]]
     if data and (data.get("public") or data["restricted"]):

@@ -4,7 +4,6 @@ It lives here, not in `cli`, because `accelerate launch -m graftbert.training.fi
 """
 
 import argparse
-import difflib
 import io
 import json
 import logging
@@ -19,6 +18,7 @@ from typing import Any, NoReturn
 from graftbert.data_scripts.errors import InputError
 
 from .failures import explanation
+from .options import guess
 
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".json")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -38,16 +38,29 @@ class Parser(argparse.ArgumentParser):
         spelled = [re.sub(r"(?<=^--)[a-z][\w-]*(?==|$)", lambda name: name[0].replace("-", "_"), a) for a in arguments]
         for name in (argument.partition("=")[0] for argument in spelled):
             if re.fullmatch(r"--\w+", name) and name not in known:
-                nearest = difflib.get_close_matches(name, known, n=1)
-                self.error(f"unknown option {name}" + (f" (did you mean {nearest[0]}?)" if nearest else ""))
+                self.error(f"unknown option {name}{guess(name, known)}")
         parsed = self.parse_intermixed_args(spelled)
         folder = getattr(parsed, "output_dir", None) or ""
         if "--model_name_or_path" in known and re.search("[\udc80-\udcff]", folder):  # else found only after training
             self.error(f"--output_dir {folder!r} has bytes that are not UTF-8, so no tokenizer can be saved there")
         return parsed
 
+    def add_switch(self, name: str, *, default: bool, help: str) -> None:
+        """An on/off option, whose bare flag means on."""
+        self.add_argument(name, type=_switch, nargs="?", const=True, default=default, metavar="BOOL", help=help)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def choose(prog: str, what: str, purposes: Mapping[str, object], arguments: Sequence[str], about: str = "") -> str:
+    """The subcommand that the first argument names. Without one, they are listed."""
+    width = max(map(len, purposes)) + 2
+    listed = "\n".join([f"{what}s:", *(f"  {name:<{width}}{purpose}" for name, purpose in purposes.items())])
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = Parser(prog=prog, description=about, epilog=listed, formatter_class=layout)
+    parser.add_argument("name", choices=purposes, metavar=what.upper(), help=f"see `{prog} {what.upper()} --help`")
+    return parser.parse(arguments[:1] or ["--help"]).name
 
 
 def _options_in(path: Path, known: Mapping[str, argparse.Action]) -> list[str]:
@@ -91,8 +104,7 @@ def _options_in(path: Path, known: Mapping[str, argparse.Action]) -> list[str]:
     return options
 
 
-def switch(value: str) -> bool:
-    """The type of an on/off option, declared with `nargs="?", const=True` so that the bare flag means on."""
+def _switch(value: str) -> bool:
     if value.lower() not in ("true", "yes", "1", "false", "no", "0"):
         raise argparse.ArgumentTypeError(f"expected true or false, found {value!r}")
     return value.lower() in ("true", "yes", "1")

@@ -15,8 +15,13 @@ from .command_line import Parser
 class DataclassParser(Parser, HfArgumentParser):
     """Options from dataclasses. Only those that the user gave come back, so that the defaults stay in one place."""
 
-    def __init__(self, kinds: Sequence[type], *, prog: str, description: str, usage: str) -> None:
-        super().__init__(kinds, prog=prog, description=description, usage=usage, formatter_class=argparse.HelpFormatter)
+    def __init__(
+        self, kinds: Sequence[type], *, prog: str = "", description: str = "", usage: str | None = None
+    ) -> None:
+        about = {"prog": prog, "description": description, "usage": usage}
+        super().__init__(kinds, formatter_class=argparse.HelpFormatter, **about)
+        # By name. Reversed, since an option comes before its `--no_…` twin.
+        self.declared = {action.dest: action for action in reversed(self._actions) if action.dest != "help"}
         for action in self._actions:
             action.default = argparse.SUPPRESS
             if action.type is string_to_bool:  # transformers takes the bare flag only where the default is not None

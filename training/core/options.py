@@ -17,6 +17,7 @@ PathOption = os.PathLike[str] | str | None  # in the order in which transformers
 Given = dict[str, Any]  # options by name, as the user, a preset or a checkpoint gives them
 Kind = TypeVar("Kind")
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., object])
 Keywords = ParamSpec("Keywords")
 
 _POSITIVE = (
@@ -51,13 +52,18 @@ def names_of(*kinds: type) -> set[str]:
     return {declared.name for kind in kinds for declared in fields(kind) if declared.init}
 
 
+def guess(name: str, known: Collection[str]) -> str:
+    """What follows a mistyped name in a message, if any is near it."""
+    nearest = get_close_matches(name, known, n=1)
+    return f" (did you mean {nearest[0]}?)" if nearest else ""
+
+
 def checked(given: Given, ours: type, *others: type) -> Given:
     """The keyword arguments, once all are known to be options and to be in range, without those that are unset."""
     known = names_of(ours, *others)
     for name, value in given.items():
         if name not in known:
-            nearest = get_close_matches(name, known, n=1)
-            raise InputError(f"unknown option {name}" + (f" (did you mean {nearest[0]}?)." if nearest else "."))
+            raise InputError(f"unknown option {name}{guess(name, known)}.")
         if name.endswith("learning_rate") and value is not None and not 0 <= value < math.inf:
             raise InputError(f"--{name} must be 0 or more, not {value}.")
         if name.endswith(_POSITIVE) and value is not None and value <= 0:
@@ -89,10 +95,34 @@ def read_preset(folder: Path, name: str | None, traits: Collection[str] = ()) ->
     return settings
 
 
+def shows(*kinds: type, without: Collection[str] = ()) -> Callable[[Function], Function]:
+    """Show the fields of `kinds` in place of a function's `**options`, in `help()` and in a notebook.
+
+    Those of the first kind have their defaults, and their help continues the docstring's `Args`.
+    """
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function, follow_wrapped=False)
+        parameters = {name: own for name, own in signature.parameters.items() if own.kind != own.VAR_KEYWORD}
+        declared = {own.name: own for kind in kinds for own in fields(kind) if own.init and own.name not in without}
+        ours = [own for own in fields(kinds[0]) if own.name in declared]
+        for own in declared.values():
+            default = own.default if own.name in names_of(kinds[0]) and own.default is not MISSING else None
+            keyword = inspect.Parameter(own.name, inspect.Parameter.KEYWORD_ONLY, default=default)
+            parameters.setdefault(own.name, keyword)
+        function.__signature__ = signature.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
+        text = inspect.cleandoc(function.__doc__ or "")
+        described = (f"    {own.name}: {own.metadata['help']}" for own in ours)
+        function.__doc__ = "\n".join([text if "\nArgs:" in text else f"{text}\n\nArgs:", *described])
+        return function
+
+    return decorate
+
+
 def takes(
     keywords: Callable[Keywords, object], *kinds: type
 ) -> Callable[[Callable[[Given], Result]], Callable[Keywords, Result]]:
-    """Give a function of `Given` options the fields of `kinds` for its keywords, in `help()` and in a notebook.
+    """Give a function of `Given` options the fields of `kinds` for its keywords, checked and shown.
 
     An editor reads them from `keywords`. Only `model_name_or_path` may come without its name.
     """
@@ -102,15 +132,6 @@ def takes(
         def command(model_name_or_path: Source | None = None, **options: object) -> Result:
             return function(checked({"model_name_or_path": model_name_or_path, **options}, *kinds))
 
-        declared = {own.name: own for kind in kinds for own in fields(kind) if own.init}
-        first = declared.pop("model_name_or_path")
-        parameters = [inspect.Parameter(first.name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None)]
-        for own in declared.values():
-            default = own.default if own.name in names_of(kinds[0]) and own.default is not MISSING else None
-            parameters.append(inspect.Parameter(own.name, inspect.Parameter.KEYWORD_ONLY, default=default))
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        described = (f"    {own.name}: {own.metadata['help']}" for own in fields(kinds[0]))
-        command.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", "Args:", *described])
-        return cast(Callable[Keywords, Result], command)
+        return cast(Callable[Keywords, Result], shows(*kinds)(command))
 
     return decorate

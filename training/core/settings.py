@@ -7,7 +7,6 @@ import json
 import logging
 import re
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,8 @@ import yaml
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.text import lines_with_ends
+
+from .options import guess
 
 logger = logging.getLogger(__name__)
 
@@ -42,9 +43,8 @@ class Section(dict[str, Any]):
 
     def require_known(self, key: str, name: object, known: Collection[str], what: str) -> None:
         if name not in list(known):
-            nearest = get_close_matches(str(name), known, n=1)
-            hint = f" (did you mean {nearest[0]}?)." if nearest else f". Choose from: {', '.join(known) or 'nothing'}."
-            raise self.error(key, f"unknown {what} {name}{hint if nearest or len(known) < 20 else '.'}")
+            choices = f". Choose from: {', '.join(known) or 'nothing'}" if len(known) < 20 else ""
+            raise self.error(key, f"unknown {what} {name}{guess(str(name), known) or choices}.")
 
     def require_one_spelling(self) -> None:
         """For a section of options, whose names may have dashes or underscores."""
@@ -141,6 +141,7 @@ class _Reader:
             return [self.value(item, depth + 1, may_be_label=not self.is_study) for item in node.value]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, depth + 1)
+        assert isinstance(node, yaml.ScalarNode)
         if node.tag.endswith(":null"):
             if self.is_json or not (may_be_label and node.value.isalpha()):
                 return None
@@ -150,7 +151,7 @@ class _Reader:
                 return None
         return self._text(node)
 
-    def _text(self, node: Any) -> str:
+    def _text(self, node: yaml.ScalarNode) -> str:
         if node.style in ("|", ">") and not node.value:
             raise self._error(
                 node, f'YAML reads a bare {node.style} as an empty text. Write "{node.style}", in quotes.'

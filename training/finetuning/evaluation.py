@@ -9,7 +9,7 @@ from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.records import KINDS, NO_RELATION, labels_of
 from graftbert.modeling.text_records import Record
 
-from ..core.options import Source, checked, resolve
+from ..core.options import Source, checked, resolve, shows
 from ..grafting.checkpoints import load_finetuned
 from ..tasks import TASK_KINDS, Task
 from ..tasks.limits import require_within_limits
@@ -19,7 +19,10 @@ from ..tasks.results import log_notes, log_scores, with_prefix, write_json, writ
 
 logger = logging.getLogger(__name__)
 
+_OF_TRAINING = ("train_file", "validation_file", "group_column")
 
+
+@shows(DataOptions, without=_OF_TRAINING)
 def evaluate(
     model: Source,
     *,
@@ -31,7 +34,12 @@ def evaluate(
 ) -> Scores:
     """Score a fine-tuned model on a task's test set (`task`, `data`) or on `test_file`, and return the `test_…` scores.
 
-    With `output_dir`, the scores and the predictions are written there too.
+    Args:
+        model: Its folder or Hub id.
+        output_dir: Where to write the scores and the predictions too.
+        batch_size: Windows run at once.
+        device: Such as `cpu` or `cuda:1`. Default: the accelerator, if there is one.
+        dtype: `float32`, `bfloat16` or `float16`.
     """
     checked(data_options, DataOptions)
     if data_options.get("task") is None and data_options.get("test_file") is None:

@@ -16,7 +16,7 @@ from ..core.options import Given, option, read_preset
 from ..grafting.options import GraftOptions
 from ..grafting.plan import GraftPlan
 from ..loop.options import RateOptions
-from ..publishing.upload import HubOptions
+from ..publishing.options import HubOptions
 from ..tasks import Task
 
 PRESETS = Path(__file__).with_name("presets")

@@ -54,7 +54,7 @@ def finetune(user: Given) -> Scores:
     if not user.get("output_dir"):
         raise InputError("--output_dir is missing.")
     folder = Path(user["output_dir"]).expanduser()
-    upload = HubUpload.from_options(user, folder)
+    upload, user = HubUpload.from_options(user, folder)
     with claimed(folder):
         checkpoint = starting_point(folder, user.pop("resume_from_checkpoint", None))
         plan = plan_graft(resolve(FinetuneOptions, user))

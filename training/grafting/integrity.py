@@ -12,7 +12,7 @@ from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
 from graftbert.modeling.tokenization_concepts import COPY_AGAIN
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
-from ..knowledge.base import KnowledgeBase, VectorBlock
+from ..knowledge.base import VectorBlock, fingerprint_of
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def warn_unless_same_concepts(source: str, model: PreTrainedModel, lexicon: Lexi
     """Not an error: half precision, or folding in what training learnt, changes the fingerprint too."""
     if model.dtype.itemsize == 4:
         blocks = [VectorBlock(b.vectors.numpy(), b.rows.numpy()) for b in model.base_model.concepts.blocks]
-        if KnowledgeBase(lexicon, blocks, {}).fingerprint != model.config.knowledge_fingerprint:
+        if fingerprint_of(lexicon, blocks) != model.config.knowledge_fingerprint:
             logger.warning(
                 f"{source}: its {LEXICON_FILE} and its concept vectors are not those of one knowledge base. Unless "
                 f"the vectors were frozen or saved in half precision, its links are wrong. {COPY_AGAIN}"

@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import require_unused, staged
-from graftbert.model_cards.card import write_card
+from graftbert.model_cards.card import CARD_FILE, checkpoint_card
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.layer_concepts import ConceptEmbeddings
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
@@ -105,7 +105,8 @@ def save_checkpoint(
     name_indirect_imports(folder)
     settings = model.config.to_dict()
     architecture = architectures.of(settings)
-    write_card(folder, settings, architecture=architecture.name if architecture else "", **card or {})
+    text = checkpoint_card(folder, settings, architecture=architecture.name if architecture else "", **card or {})
+    (folder / CARD_FILE).write_text(text, encoding="utf-8", newline="\n")
 
 
 def _load(plan: GraftPlan) -> Parts:
@@ -124,7 +125,7 @@ def _attach(knowledge: KnowledgeBase, injection: str, parts: Parts) -> None:
     config = parts.config
     config.injection, config.num_concepts = injection, len(knowledge.lexicon)
     config.concept_blocks = [dict(zip(("rows", "dim"), block.vectors.shape, strict=True)) for block in knowledge.blocks]
-    config.knowledge, config.knowledge_fingerprint = knowledge.record, knowledge.fingerprint
+    config.knowledge, config.knowledge_fingerprint = dict(knowledge.record), knowledge.fingerprint
     parts.encoder["concepts"] = concepts = ConceptEmbeddings(config.num_concepts, config.concept_blocks)
     for own, block in zip(concepts.blocks, knowledge.blocks, strict=True):
         own.vectors, own.rows = torch.from_numpy(block.vectors), torch.from_numpy(block.rows)

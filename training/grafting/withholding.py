@@ -21,7 +21,7 @@ from graftbert.modeling.configuration import Json
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
 
 from ..core.options import Source
-from ..knowledge.base import KnowledgeBase, VectorBlock, locate_knowledge
+from ..knowledge.base import KnowledgeBase, VectorBlock, fingerprint_of, locate_knowledge
 from .checkpoints import locate, opening
 from .contents import (
     CONFIG_FILE,
@@ -57,7 +57,7 @@ def withhold(files: Files, config: Json, scratch: Path) -> Files:
         VectorBlock(tables[f"{prefix}blocks.{n}.vectors"].float().numpy(), tables[f"{prefix}blocks.{n}.rows"].numpy())
         for n in range(len(tables) // 2)
     ]
-    if KnowledgeBase(Lexicon.load(lexicon), blocks, {}).fingerprint != config["knowledge_fingerprint"]:
+    if fingerprint_of(Lexicon.load(lexicon), blocks) != config["knowledge_fingerprint"]:
         raise InputError(
             f"the concept vectors of {lexicon.parent} are no longer its knowledge base's, as after saving in half "
             "precision or folding in what training learnt, so nobody could attach them again. Train it again from "

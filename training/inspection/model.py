@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from typing import TypedDict
 
 import torch
 from torch import Tensor
@@ -9,7 +10,6 @@ from transformers import BatchEncoding, PreTrainedModel
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.modeling import EnhancedBertConfig
-from graftbert.modeling.configuration import Json
 from graftbert.modeling.graph_vocabulary import COOCCURRENCE, HYPERNYM, SYNONYM
 
 from ..core.options import Source
@@ -21,19 +21,44 @@ from ..grafting.parts import Parts
 
 EDGE_KINDS = {COOCCURRENCE: "co-occurrence", SYNONYM: "synonym", HYPERNYM: "hypernym"}
 
+Shift = TypedDict("Shift", {"layer": int, "from": str, "to": str, "change": float})
+
+
+class Edge(TypedDict):
+    node: str
+    weight: float
+    kinds: list[str]
+
+
+class Node(TypedDict):
+    node: str
+    neighbours: list[Edge]
+
+
+class Neighbours(TypedDict):
+    word: str
+    in_graph: bool
+    nodes: list[Node]
+
+
+class Effects(TypedDict):
+    attention_shift: list[float]  # by layer
+    injection: list[float]  # by module
+    shifts: list[Shift]
+
 
 class Inspection:
     def __init__(self, source: Source) -> None:
         self.source = locate(source)
         settings = read_settings(self.source)
         architecture = architectures.of(settings)
-        if architecture is None or not (architecture.has_vocabulary_graph or architecture.injection == "layers"):
+        if architecture is None or not architecture.has_graph_inside:
             raise InputError(f"{source} has no graph inside its encoder. Give a VGCN-BERT or an Enhanced model.")
         self.architecture = architecture
         model, self.tokenizer = load_grafted(self.source, head_of(settings))
         self.encoder = model.base_model
 
-    def neighbours(self, word: str, top: int) -> Json:
+    def neighbours(self, word: str, top: int) -> Neighbours:
         """The heaviest edges into the word's node or, if the graph lacks the word, into each of its pieces."""
         if not self.architecture.has_vocabulary_graph:
             raise InputError(
@@ -46,19 +71,16 @@ class Inspection:
             )
         graph, pieces = self.encoder.graph, torch.tensor(encoding.ids)
         nodes = graph.word_nodes(pieces, torch.zeros_like(pieces), pieces.new_zeros(1)).tolist()
-        found = []
+        found: list[Node] = []
         for node in dict.fromkeys(nodes):
             edges = range(*graph.first_edge[node : node + 2].tolist())
             heaviest = sorted(edges, key=lambda edge: -graph.weights[edge])[:top]
             found.append({"node": self._name(node), "neighbours": [self._edge(edge) for edge in heaviest]})
-        return {
-            "word": word,
-            "in_graph": found[0]["node"] == self.tokenizer.words(word)[0] and bool(edges),
-            "nodes": found,
-        }
+        in_graph = found[0]["node"] == self.tokenizer.words(word)[0] and bool(edges)
+        return {"word": word, "in_graph": in_graph, "nodes": found}
 
     @torch.no_grad()
-    def effects(self, text: str, top: int) -> Json:
+    def effects(self, text: str, top: int) -> Effects:
         """What the graph changes in reading `text`, against the same weights without it.
 
         A layer's `attention_shift` is the share of attention that moves: ½ Σⱼ |aᵢⱼ − a′ᵢⱼ|, averaged over its heads
@@ -105,7 +127,7 @@ class Inspection:
         first, *rest = self.tokenizer.convert_ids_to_tokens(pieces)
         return first + "".join(piece.removeprefix("##") for piece in rest)
 
-    def _edge(self, edge: int) -> Json:
+    def _edge(self, edge: int) -> Edge:
         graph = self.encoder.graph
         kinds = [name for bit, name in EDGE_KINDS.items() if graph.kinds[edge] & bit]
         return {"node": self._name(int(graph.sources[edge])), "weight": float(graph.weights[edge]), "kinds": kinds}

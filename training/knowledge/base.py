@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from safetensors import SafetensorError
@@ -23,7 +23,10 @@ from safetensors.numpy import load_file, save_file
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import staged
 from graftbert.data_scripts.ontologies import Concept
+from graftbert.model_cards.records import KnowledgeRecord
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
+
+from ..core.options import Source
 
 FORMAT_VERSION = 1
 RECORD_FILE = "knowledge.json"
@@ -32,6 +35,14 @@ CONCEPTS_FILE = "concepts.jsonl"
 KNOWLEDGE_FILES = (RECORD_FILE, VECTORS_FILE, LEXICON_FILE, CONCEPTS_FILE)
 MEAN_ROW = 1
 _REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+class ConceptLine(TypedDict):
+    id: str
+    categories: list[str]
+    branches: list[str]
+    stands_under: str | None
+    parents: NotRequired[list[str]]  # older knowledge bases lack it
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +57,13 @@ class VectorBlock:
 class KnowledgeBase:
     lexicon: Lexicon
     blocks: list[VectorBlock]
-    record: dict[str, Any]  # sources and settings, with no local path: checkpoints carry it
+    record: KnowledgeRecord
 
     @cached_property
     def fingerprint(self) -> str:
-        """SHA-256 of the concept ids, rows and vectors: all that trained weights depend on."""
-        ids = [self.lexicon.concept_id(concept) for concept in range(1, len(self.lexicon) + 1)]
-        digest = hashlib.sha256(json.dumps([ids, [block.vectors.shape for block in self.blocks]]).encode())
-        for block in self.blocks:
-            digest.update(np.ascontiguousarray(block.rows, "<i4").data)
-            digest.update(np.ascontiguousarray(block.vectors, "<f4").data)
-        return digest.hexdigest()
+        return fingerprint_of(self.lexicon, self.blocks)
 
-    def save(
-        self, output_dir: str | os.PathLike[str], concepts: Iterable[Concept], parents: Mapping[str, list[str]]
-    ) -> None:
+    def save(self, output_dir: Source, concepts: Iterable[Concept], parents: Mapping[str, list[str]]) -> None:
         """Write the folder. `concepts` are those that the lexicon was built from, in the same order."""
         tensors: dict[str, np.ndarray] = {}
         for number, block in enumerate(self.blocks):
@@ -74,10 +77,9 @@ class KnowledgeBase:
             (folder / RECORD_FILE).write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "KnowledgeBase":
+    def load(cls, path: Source) -> "KnowledgeBase":
         folder = locate_knowledge(path)
         record = read_record(folder)
-        del record["format_version"]
         try:
             tensors = load_file(folder / VECTORS_FILE)
             blocks = [
@@ -99,7 +101,17 @@ class KnowledgeBase:
         return knowledge
 
 
-def locate_knowledge(path: str | os.PathLike[str]) -> Path:
+def fingerprint_of(lexicon: Lexicon, blocks: list[VectorBlock]) -> str:
+    """SHA-256 of the concept ids, rows and vectors: all that trained weights depend on."""
+    ids = [lexicon.concept_id(concept) for concept in range(1, len(lexicon) + 1)]
+    digest = hashlib.sha256(json.dumps([ids, [block.vectors.shape for block in blocks]]).encode())
+    for block in blocks:
+        digest.update(np.ascontiguousarray(block.rows, "<i4").data)
+        digest.update(np.ascontiguousarray(block.vectors, "<f4").data)
+    return digest.hexdigest()
+
+
+def locate_knowledge(path: Source) -> Path:
     """The folder of a knowledge base. `OWNER/NAME` is fetched from the Hub, unless it is a path that exists."""
     folder = Path(path).expanduser()
     if folder.exists() or not _REPO_ID.fullmatch(repo_id := os.fspath(path)):
@@ -119,19 +131,19 @@ def locate_knowledge(path: str | os.PathLike[str]) -> Path:
         ) from error
 
 
-def read_record(folder: Path) -> dict[str, Any]:
-    """The content of `knowledge.json`, once its version is known to be readable."""
+def read_record(folder: Path) -> KnowledgeRecord:
+    """The rest of `knowledge.json`, once its version is known to be readable."""
     file = folder / RECORD_FILE
     if not file.is_file():
         problem = f"is not a knowledge base: it holds no {RECORD_FILE}" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {problem}. Make one with `graftbert knowledge build SOURCE --output_dir KB`.")
     try:
         record = json.loads(file.read_bytes())
-        newer = record["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError) as error:
+        newer = (version := record.pop("format_version")) > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise _damaged(file, error) from error
     if newer:
-        versions = f"format version {record['format_version']}, and this graftbert reads up to {FORMAT_VERSION}"
+        versions = f"format version {version}, and this graftbert reads up to {FORMAT_VERSION}"
         raise InputError.at(file, None, f"has {versions}. Upgrade graftbert.")
     for key, kind in {"fingerprint": str, "sources": list, "settings": dict}.items():
         if not isinstance(record.get(key), kind):
@@ -139,11 +151,8 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def read_concepts(folder: Path, count: int) -> list[dict[str, Any]]:
-    """The `id`, `categories`, `branches` and `stands_under` of each of the lexicon's `count` concepts, in order.
-
-    The ids of its `parents` are there too, unless the knowledge base is older than that key.
-    """
+def read_concepts(folder: Path, count: int) -> list[ConceptLine]:
+    """The lines of the lexicon's `count` concepts, in order."""
     try:
         concepts = [json.loads(line) for line in (folder / CONCEPTS_FILE).read_bytes().splitlines()]
     except (OSError, ValueError) as error:

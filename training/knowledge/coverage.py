@@ -4,7 +4,6 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from tqdm import tqdm
 
@@ -13,6 +12,7 @@ from graftbert.data_scripts.records import TaskData
 from graftbert.modeling.linking import Linker
 from graftbert.modeling.linking_lexicon import Lexicon
 from graftbert.modeling.linking_matching import Mention
+from graftbert.modeling.text_records import Entity, Record
 
 ALL_LABELS = "(all)"
 
@@ -29,7 +29,7 @@ def mention_lines(lexicon: Lexicon, text: str, *, abbreviations: bool) -> list[s
 
 
 def coverage_report(lexicon: Lexicon, data: TaskData, *, abbreviations: bool) -> str:
-    if data.kind not in ("ner", "relation"):
+    if not all("entities" in split.column_names for split in data.splits.values()):
         raise InputError(f"{data.name} is a {data.kind} task, with no gold entities. Give an ner or relation task.")
     for note, count in data.notes.items():
         logger.info(f"{note}: {count:,}")
@@ -37,9 +37,7 @@ def coverage_report(lexicon: Lexicon, data: TaskData, *, abbreviations: bool) ->
     return _table({name: count_coverage(lexicon, split, abbreviations) for name, split in splits.items()})
 
 
-def count_coverage(
-    lexicon: Lexicon, records: Iterable[Mapping[str, Any]], abbreviations: bool = True
-) -> dict[str, Counter[str]]:
+def count_coverage(lexicon: Lexicon, records: Iterable[Record], abbreviations: bool = True) -> dict[str, Counter[str]]:
     """For each entity label, and for `ALL_LABELS`, count the gold entities under these keys:
 
     entities     all of them
@@ -58,7 +56,7 @@ def count_coverage(
     return {**dict(sorted(counts.items())), ALL_LABELS: sum(counts.values(), Counter())}
 
 
-def _findings(lexicon: Lexicon, entity: Mapping[str, Any], mention_at: Mapping[int, Mention]) -> Iterator[str]:
+def _findings(lexicon: Lexicon, entity: Entity, mention_at: Mapping[int, Mention]) -> Iterator[str]:
     start, end = entity["start"], entity["end"]
     gold = {_concept_number(lexicon, concept_id) for concept_id in entity["concepts"]}
     yield "entities"

@@ -1,19 +1,22 @@
 """A PCA of each source's vectors, coloured by category: Figure 1 of El Boukkouri et al. (2022)."""
 
-import os
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import staged_file
 
-from .base import MEAN_ROW, KnowledgeBase, VectorBlock, read_concepts
+from ..core.options import Source
+from .base import MEAN_ROW, ConceptLine, KnowledgeBase, VectorBlock, locate_knowledge, read_concepts
 from .selection import known_categories
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 DEFAULT_CATEGORIES = 4
 MOST_POINTS = 20_000
@@ -26,9 +29,7 @@ class Projection(NamedTuple):
     variance: np.ndarray  # [2]: the share that each axis explains
 
 
-def plot_knowledge(
-    path: str | os.PathLike[str], *, output: str | os.PathLike[str], categories: Sequence[str] | None = None
-) -> Path:
+def plot_knowledge(path: Source, *, output: Source, categories: Sequence[str] | None = None) -> Path:
     """Draw a panel for each source. Without `categories`, each shows its four largest."""
     try:
         from matplotlib.figure import Figure
@@ -37,8 +38,8 @@ def plot_knowledge(
     file = Path(output).expanduser()
     if file.suffix.lower() not in (".png", ".svg", ".pdf") or file.is_dir():
         raise InputError(f"--output must name a .png, .svg or .pdf file, not {file}.")
-    knowledge = KnowledgeBase.load(path)
-    concepts = read_concepts(Path(path).expanduser(), len(knowledge.lexicon))
+    knowledge = KnowledgeBase.load(path := locate_knowledge(path))
+    concepts = read_concepts(path, len(knowledge.lexicon))
     if categories:
         categories = known_categories(categories, (concept["categories"] for concept in concepts))
         if len(categories) > len(COLOURS):
@@ -58,9 +59,7 @@ def plot_knowledge(
     return file
 
 
-def project(
-    block: VectorBlock, concepts: Sequence[dict[str, Any]], categories: Sequence[str] | None
-) -> Projection | None:
+def project(block: VectorBlock, concepts: Sequence[ConceptLine], categories: Sequence[str] | None) -> Projection | None:
     """Project the concepts that have a vector of their own and exactly one of the categories."""
     from sklearn.decomposition import PCA
 
@@ -80,11 +79,12 @@ def project(
     return Projection(pca.fit_transform(vectors), np.array([name for _, name in chosen]), pca.explained_variance_ratio_)
 
 
-def _draw(axes: Any, projection: Projection, categories: Sequence[str] | None) -> None:
+def _draw(axes: "Axes", projection: Projection, categories: Sequence[str] | None) -> None:
     sizes = Counter(projection.categories.tolist())
     colours = dict(zip(categories or [name for name, _ in sizes.most_common()], COLOURS, strict=False))
     size = np.clip(40_000 / len(projection.points), 2, 30)
-    axes.scatter(*projection.points.T, c=[colours[name] for name in projection.categories], s=size, alpha=0.6, lw=0)
+    x, y = projection.points.T
+    axes.scatter(x, y, c=[colours[name] for name in projection.categories], s=size, alpha=0.6, lw=0)
     for name, colour in colours.items():
         axes.scatter([], [], c=colour, label=textwrap.fill(f"{name} ({sizes[name]:,})", 40).replace("$", r"\$"))
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.11), ncols=2, frameon=False)

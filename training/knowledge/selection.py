@@ -2,7 +2,6 @@
 
 import difflib
 import logging
-import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,6 +10,8 @@ from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.text import read_lines
 from graftbert.data_scripts.ontologies import IS_A, Concept, Ontology
 from graftbert.modeling.linking_words import fold
+
+from ..core.options import PathOption
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,15 @@ def _warn_of_chance_ids(ontology: Ontology, shared: Sequence[tuple[Concept, Conc
             f"is {earlier.name!r} there and {later.name!r} here. They are joined. If they are different concepts, "
             "give one source's ids a prefix."
         )
+
+
+def parents_in(ontologies: Sequence[Ontology]) -> dict[str, list[str]]:
+    parents = defaultdict(set)
+    for ontology in ontologies:
+        for child, relation, parent in ontology.triples:
+            if relation == IS_A:
+                parents[child].add(parent)
+    return {child: sorted(ids) for child, ids in parents.items()}
 
 
 def select(
@@ -77,7 +87,7 @@ def _in_categories(concepts: Sequence[Concept], categories: Collection[str]) -> 
 def _in_branches(concepts: Sequence[Concept], ontologies: Sequence[Ontology], branches: Collection[str]) -> set[str]:
     """A branch is a concept's id, or a tree number or its letter."""
     ids = {concept.id for concept in concepts}
-    if not ids.isdisjoint(branches) and all(r != IS_A for ontology in ontologies for _, r, _ in ontology.triples):
+    if not ids.isdisjoint(branches) and not parents_in(ontologies):
         raise InputError(f"--branches follows {IS_A} edges down from an id, and none were read. See --relations.")
     found = _with_descendants(ids.intersection(branches), ontologies)
     for branch in sorted(set(branches) - ids):
@@ -92,10 +102,10 @@ def _in_branches(concepts: Sequence[Concept], ontologies: Sequence[Ontology], br
 
 def _with_descendants(roots: set[str], ontologies: Sequence[Ontology]) -> set[str]:
     children = defaultdict(list)
+    for child, parents in parents_in(ontologies).items():
+        for parent in parents:
+            children[parent].append(child)
     for ontology in ontologies:
-        for child, relation, parent in ontology.triples:
-            if relation == IS_A:
-                children[parent].append(child)
         for concept in ontology.concepts.values():
             if concept.stands_under:
                 children[concept.stands_under].append(concept.id)
@@ -108,7 +118,7 @@ def _with_descendants(roots: set[str], ontologies: Sequence[Ontology]) -> set[st
 class StopList:
     """Terms that are never linked, however they are spelt. It counts what it removes."""
 
-    def __init__(self, file: str | os.PathLike[str] | None) -> None:
+    def __init__(self, file: PathOption) -> None:
         self.terms = {fold(line) for _, line in read_lines(file) if line.strip()} if file else set()
         self.removed = 0
         self._met: set[str] = set()

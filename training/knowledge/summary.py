@@ -1,12 +1,13 @@
 """What a knowledge base holds, in words."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+
+from graftbert.model_cards.records import KnowledgeRecord, SourceRecord
 
 MOST_RELATIONS_SHOWN = 5
 
 
-def summarise(record: Mapping[str, Any]) -> str:
+def summarise(record: KnowledgeRecord) -> str:
     lines = [line for source in record["sources"] for line in _source_lines(source)]
     shared = f" ({record['shared_concepts']:,} in several sources)" if len(record["sources"]) > 1 else ""
     columns = sum(source["dim"] for source in record["sources"])
@@ -22,7 +23,7 @@ def summarise(record: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _source_lines(source: Mapping[str, Any]) -> Iterator[str]:
+def _source_lines(source: SourceRecord) -> Iterator[str]:
     kinds = {
         "supplementary": source["supplementary_concepts"],
         "with no vector of their own, given the mean": source["concepts_with_mean_vector"],

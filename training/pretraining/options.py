@@ -7,7 +7,7 @@ from pathlib import Path
 from ..core.options import Given, option, read_preset
 from ..grafting.options import GraftOptions
 from ..loop.options import RateOptions
-from ..publishing.upload import HubOptions
+from ..publishing.options import HubOptions
 
 PRESETS = Path(__file__).with_name("presets")
 PHASES, BOTH_PHASES, FIRST_PHASE_FOLDER = ("paper-phase-1", "paper-phase-2"), "paper", "phase-1"

@@ -9,6 +9,8 @@ from typing import TypeVar, cast
 
 from tqdm.auto import tqdm
 
+from ..core.machine import cores
+
 Result = TypeVar("Result")
 CHARACTERS_A_TASK = 200_000
 MOST_WORKERS = 16  # one process reads for them all
@@ -20,8 +22,7 @@ def map_documents(
     function: Callable[[list[str]], Result], documents: Iterable[str], workers: int | None, description: str
 ) -> Iterator[Result]:
     """`function` gets a list of whole documents at a time. A small corpus is not worth starting processes for."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = workers or min(cores, MOST_WORKERS)
+    workers = workers or min(cores(), MOST_WORKERS)
     tasks = _tasks(documents, description)
     first = list(islice(tasks, 3))
     if workers == 1 or len(first) < 3:

@@ -97,8 +97,8 @@ def _run_both_phases(options: Given, folder: Path) -> Scores:
 def _run_phase(
     options: Given, folder: Path, *, beside: Path | None = None, following: _Following | None = None
 ) -> Scores:
-    own, given = resolve(PretrainOptions, options), dict(options)
-    upload = HubUpload.from_options(given, following.folder if following else folder)
+    own = resolve(PretrainOptions, options)
+    upload, given = HubUpload.from_options(options, following.folder if following else folder)
     checkpoint = starting_point(folder, given.pop("resume_from_checkpoint", None), beside)
     plan = plan_graft(own)
     _require_pretrainable(plan, max(own.max_seq_length, following.length if following else 0))

@@ -8,41 +8,27 @@ import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from tqdm import tqdm
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.model_cards.card import CARD_FILE, addressed, knowledge_card
 from graftbert.model_cards.licences import Objection, checkpoint_objections, knowledge_objections
+from graftbert.modeling.configuration import Json
 from graftbert.modeling.linking_lexicon import LEXICON_FILE
 
-from ..core.options import Source
+from ..core.options import Given, Source, names_of, shows
 from ..grafting.contents import CONFIG_FILE, Files, checkpoint_files, content, is_ours, read_config
 from ..grafting.withholding import require_separable, withhold
 from ..knowledge.base import KNOWLEDGE_FILES, RECORD_FILE, KnowledgeBase, read_concepts, read_record
 from .guard import guard
+from .options import HubOptions
 from .repository import Holdings, Repository
 
 logger = logging.getLogger(__name__)
 
 _TRAINER_CHECKPOINT = re.compile(r"checkpoint-\d+")
-
-
-@dataclass(frozen=True, kw_only=True)
-class HubOptions:
-    without_knowledge: bool = field(
-        default=False,
-        metadata={"help": "Publish the weights alone; a licence holder runs `graftbert knowledge attach`."},
-    )
-    override_licence_guard: bool = field(
-        default=False,
-        metadata={"help": "Publish restricted content in a public repo, because you have the right to."},
-    )
-    overwrite_repo_files: bool = field(
-        default=False,
-        metadata={"help": "Replace the repo's card and model files even if GraftBERT did not write them."},
-    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,19 +40,19 @@ class HubUpload(HubOptions):
     every_save: bool = False
 
     @classmethod
-    def from_options(cls, given: dict[str, Any], output_dir: Source) -> Self | None:
-        """Take the Hub's options out of `given`, so that Trainer neither uploads nor pickles the token."""
-        ours = [option.name for option in fields(HubOptions)]
-        names = [name for name in given if name in ("push_to_hub", *ours) or name.startswith("hub_")]
-        options = {name: given.pop(name) for name in names}
+    def from_options(cls, given: Given, output_dir: Source) -> tuple[Self | None, Given]:
+        """The upload, if one is wanted, and the other options. Given only those, Trainer cannot pickle the token."""
+        ours = names_of(HubOptions)
+        options = {name: given[name] for name in given if name in ("push_to_hub", *ours) or name.startswith("hub_")}
+        others = {name: given[name] for name in given if name not in options}
         if not options.pop("push_to_hub", False):
             if unused := [f"--{name}" for name, value in options.items() if value]:
                 logger.warning("Without --push_to_hub, nothing is uploaded, and %s has no use.", " or ".join(unused))
-            return None
+            return None, others
         strategy = options.get("hub_strategy") or "end"
         if strategy not in ("end", "every_save"):
             raise InputError("--hub_strategy is `end` or `every_save`: optimiser states are never uploaded.")
-        return cls(
+        upload = cls(
             repo_id=options.get("hub_model_id") or Path(output_dir).expanduser().resolve().name,
             private=options.get("hub_private_repo"),
             token=options.get("hub_token"),
@@ -74,8 +60,9 @@ class HubUpload(HubOptions):
             every_save=strategy == "every_save",
             **{name: bool(options.get(name)) for name in ours},
         )
+        return upload, others
 
-    def check(self, config: dict[str, Any]) -> None:
+    def check(self, config: Json) -> None:
         """Before training, fail in every way that can be known then. This creates the repo."""
         self._open(self._repository(), self._objections(config), marker=CONFIG_FILE)
 
@@ -92,12 +79,12 @@ class HubUpload(HubOptions):
 
     def publish(self, folder: Path, *, dry_run: bool = False) -> str:
         """Send a checkpoint or a knowledge base, and return the repo's address."""
-        if not (folder / RECORD_FILE).is_file() and not (folder / CONFIG_FILE).is_file():
+        if not (is_model := (folder / CONFIG_FILE).is_file()) and not (folder / RECORD_FILE).is_file():
             problem = f"holds neither a {CONFIG_FILE} nor a {RECORD_FILE}" if folder.exists() else "does not exist"
             raise InputError(f"{folder} {problem}. Give the folder of a model or of a knowledge base.")
         repository = self._repository()
         with tempfile.TemporaryDirectory() as scratch:
-            if (folder / CONFIG_FILE).is_file():
+            if is_model:
                 kind, marker = "model", CONFIG_FILE
                 files, objections = self._checkpoint(folder, repository.id, Path(scratch))
             else:
@@ -141,7 +128,7 @@ class HubUpload(HubOptions):
         card = knowledge_card(record, repo_id).encode()
         return {CARD_FILE: card, **{name: folder / name for name in KNOWLEDGE_FILES}}, knowledge_objections(record)
 
-    def _objections(self, config: dict[str, Any]) -> list[Objection]:
+    def _objections(self, config: Json) -> list[Objection]:
         if not self.without_knowledge:
             return checkpoint_objections(config)
         require_separable(config)
@@ -188,6 +175,7 @@ class HubUpload(HubOptions):
         return shlex.join(["graftbert", "push", os.fspath(folder), self.repo_id, *flags])
 
 
+@shows(HubOptions)
 def push(
     path: Source,
     repo_id: str,
@@ -200,7 +188,16 @@ def push(
     token: str | None = None,
     dry_run: bool = False,
 ) -> str:
-    """Upload a checkpoint or a knowledge base, and return the repo's address. A new repo is private by default."""
+    """Upload a checkpoint or a knowledge base, and return the repo's address.
+
+    Args:
+        path: Its folder.
+        repo_id: `OWNER/NAME`, or `NAME` in your own account.
+        private: False makes a new repo public, and True refuses an existing public one. Default: a new repo is private.
+        revision: The branch. Default: `main`.
+        token: One with write access. Default: that of `hf auth login` or `HF_TOKEN`.
+        dry_run: Check the upload and list its files, but change nothing.
+    """
     upload = HubUpload(
         repo_id=repo_id,
         private=private,

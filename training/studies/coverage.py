@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from graftbert.data_scripts.records import Record
+from graftbert.modeling.text_records import Record
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
-from .ensembles import Predictions
+from .answers import Entities, Predictions
 
 # The paper's buckets nest: an entity with one concept throughout is also fully covered, and so has some coverage.
 BUCKETS = {
@@ -25,7 +26,7 @@ class Bucket(NamedTuple):
     variant: float
 
 
-def coverage_of(tokenizer: Any, record: Record) -> list[str]:
+def coverage_of(tokenizer: DocumentTokenizer, record: Record) -> list[str]:
     """For each gold entity: whether none, some or all of its words are linked, and if all, whether to one concept."""
     (document,) = tokenizer.documents([record["text"]])
     degrees = []
@@ -61,6 +62,4 @@ def buckets(
 
 
 def _spans(predictions: Predictions) -> set[tuple[int, int, int, str]]:
-    return {
-        (row, e["start"], e["end"], e["entity_group"]) for row, own in enumerate(predictions) for e in own["entities"]
-    }
+    return {(row, *key) for row, own in enumerate(predictions) for key in Entities().keys(own)}

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 from graftbert.data_scripts.files.paths import files_below
 from graftbert.data_scripts.ontologies.recognition import umls_part_by_name, umls_parts_beside
 
+from ..core.options import Given
 from .folder import OWN_NAMES, PREPARED
 
 DEFAULTS_VERSION = 1  # raise it when a default or a preset changes, or old runs would mix with new ones
@@ -19,7 +20,7 @@ PATH_OPTIONS = (
 _WITHOUT_EFFECT = ("disable_tqdm", "log_level", "report_to", "run_name", "logging_steps", "logging_strategy")
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -28,19 +29,15 @@ class Digests:
 
     def __init__(self, study_folder: Path) -> None:
         self.study_folder = study_folder.resolve()
-        self._known: dict[str, str] = {}
+        self._of_path = cache(self._read)
 
-    def of_options(self, options: dict[str, Any]) -> str:
+    def of_options(self, options: Given) -> str:
         kept = {name: value for name, value in options.items() if name not in _WITHOUT_EFFECT}
         settings = {name: self._content(value) if name in PATH_OPTIONS else value for name, value in kept.items()}
         return digest([DEFAULTS_VERSION, settings])
 
-    def _content(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(self._content, value))
-        if value not in self._known:
-            self._known[value] = self._read(value)
-        return self._known[value]
+    def _content(self, value: str | list[str]) -> str | list[str]:
+        return list(map(self._of_path, value)) if isinstance(value, list) else self._of_path(value)
 
     def _read(self, value: str) -> str:
         name, *split = value.split(":")[1:] if value.startswith("datasets:") else [value]
@@ -64,7 +61,7 @@ def _read_with(file: Path) -> list[Path]:
     return [part.path for part in umls_parts_beside(file)] if umls_part_by_name(file) else []
 
 
-def _of_file(file: Path) -> Any:
+def _of_file(file: Path) -> str | tuple[int, int]:
     if (status := file.stat()).st_size > LARGEST_READ:
         return status.st_size, status.st_mtime_ns
     with file.open("rb") as content:

@@ -1,22 +1,31 @@
 """What a study's finished runs show."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
+from typing import TypedDict
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.records import Record
 
 from ..tasks import TASK_KINDS
 from . import ensembles
+from .answers import Predictions
 from .coverage import Bucket, buckets
 from .examples import Example, examples
 from .folder import GOLD, PREDICTIONS_FILE, Job, read_lines
 from .plan import Plan
 from .significance import OTHER_DATA, Verdict, verdict
+
+
+class Outcome(TypedDict, total=False):
+    """What `compare` returns. A dry run has only `jobs`."""
+
+    scores: list[dict[str, object]]
+    pairs: list[dict[str, object]]
+    missing: dict[str, str]  # and why
+    failed: list[str]
+    jobs: dict[str, str]  # and the state of each
 
 
 class Cell:
@@ -44,7 +53,7 @@ class Cell:
         return [result["scores"][f"test_{metric}"] for result in self.results]
 
     @property
-    def predictions(self) -> list[list[Record]]:
+    def predictions(self) -> list[Predictions]:
         """Read anew each time: those of a whole study would fill the memory."""
         return [read_lines(job.folder / PREDICTIONS_FILE) for job in self.runs.values()]
 
@@ -95,10 +104,14 @@ class Findings:
         self.missing = [(job.name, job.error or "Not finished.") for job in plan.jobs if not job.is_done]
         self.missing += [(" ".join(key), f"It needs --input {name}=PATH.") for key, name in plan.left_out.items()]
 
-    def distinct(self, name: str) -> Sequence[str]:
-        return sorted({result[name] for cell in self.cells.values() for result in cell.results})
+    @property
+    def origin(self) -> str:
+        results = [result for cell in self.cells.values() for result in cell.results]
+        versions = " and ".join(sorted({result["graftbert"] for result in results}))
+        hardware = " and ".join(sorted({result["hardware"] for result in results}))
+        return f"Run by GraftBERT {versions} on {hardware}." if results else "No run has finished."
 
-    def as_json(self) -> dict[str, Any]:
+    def outcome(self, failed: list[Job]) -> Outcome:
         return {
             "scores": [
                 {name: getattr(cell, name) for name in ("task", "model", "metric", "mean", "sd", "ensemble")}
@@ -117,4 +130,5 @@ class Findings:
                 for pair in self.comparisons
             ],
             "missing": dict(self.missing),
+            "failed": [job.name for job in failed],
         }

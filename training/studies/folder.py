@@ -11,12 +11,13 @@ KEY is a digest of settings and data. A job's folder has `log.txt` and, once it 
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import require_unused, staged_file
 from graftbert.data_scripts.files.ownership import LEDGER, adopt, contents
-from graftbert.data_scripts.records import Record
+
+from ..core.options import Given
 
 FORMAT_VERSION = 1
 MARK_FILE, RESULT_FILE, LOG_FILE, ERROR_FILE = "study.json", "result.json", "log.txt", "error.txt"
@@ -26,11 +27,28 @@ PAGE, MARKDOWN = "report.html", "report.md"
 OWN_NAMES = (MARK_FILE, LEDGER, LOCK, PREPARED, RUNS, GOLD, TABLES, PAGE, MARKDOWN)
 
 
+class Measures(TypedDict):
+    kind: str
+    metric: str
+    gold: str  # the test set's key
+    injection: dict[str, list[float]]  # by kind of token, then by module
+    coverage: list[list[str]] | None  # by record, then by gold entity
+
+
+class Result(Measures):
+    """What the report reads of a run's `result.json`."""
+
+    graftbert: str
+    hardware: str
+    scores: dict[str, float]
+    seconds: int
+
+
 @dataclass(eq=False)
 class Job:
     name: str
     command: str
-    options: dict[str, Any]
+    options: Given
     folder: Path
     needs: list["Job"] = field(default_factory=list)
 
@@ -43,7 +61,7 @@ class Job:
         file = self.folder / ERROR_FILE
         return file.read_text(encoding="utf-8") if file.is_file() and not self.is_done else None
 
-    def result(self) -> dict[str, Any]:
+    def result(self) -> Result:
         return json.loads((self.folder / RESULT_FILE).read_bytes())
 
 
@@ -56,13 +74,11 @@ def require_study_folder(folder: Path) -> None:
         try:
             is_newer = (version := json.loads(mark.read_bytes())["format_version"]) > FORMAT_VERSION
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError.at(
-                mark, None, "is not the mark of a study folder. Choose another --output_dir."
-            ) from error
+            problem = "is not the mark of a study folder. Choose another --output_dir."
+            raise InputError.at(mark, None, problem) from error
         if is_newer:
-            raise InputError.at(
-                mark, None, f"has format {version}, and this graftbert reads up to {FORMAT_VERSION}. Upgrade it."
-            )
+            problem = f"has format {version}, and this graftbert reads up to {FORMAT_VERSION}. Upgrade it."
+            raise InputError.at(mark, None, problem)
     elif names or not folder.is_dir():
         require_unused(folder)
 
@@ -79,7 +95,7 @@ def write_whole(file: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def read_lines(file: Path) -> list[Record]:
+def read_lines(file: Path) -> list[Any]:
     try:
         return [json.loads(line) for line in file.read_bytes().splitlines()]
     except ValueError as error:

@@ -13,7 +13,7 @@ from .folder import Job
 def require_libraries(jobs: Iterable[Job]) -> None:
     for job in (job for job in jobs if not job.is_done):
         if job.command == KNOWLEDGE:
-            require_libraries_of(BuildOptions(**{k: v for k, v in job.options.items() if k != "sources"}))
+            require_libraries_of(BuildOptions.of(**{k: v for k, v in job.options.items() if k != "sources"}))
         elif job.command == "fasttext":
             require_trainer()
         else:

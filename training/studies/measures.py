@@ -3,42 +3,40 @@
 import json
 import platform
 import re
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.data_scripts.records import Record
 from graftbert.modeling.prediction_batches import pad
+from graftbert.modeling.text_records import Record
 
+from ..core.options import Given, resolve
 from ..grafting.checkpoints import load_finetuned
 from ..grafting.injection_meter import InjectionMeter
 from ..tasks import TASK_KINDS, Task
 from .coverage import coverage_of
 from .digests import digest
-from .folder import GOLD, OUTPUT, PREDICTIONS_FILE, read_lines, write_whole
-from .plan import DATA_OPTIONS
+from .folder import GOLD, OUTPUT, PREDICTIONS_FILE, Measures, read_lines, write_whole
 
 METERED_WINDOWS = 64
 
 
-def keep_run(folder: Path, options: dict[str, Any], study_folder: Path) -> dict[str, Any]:
+def keep_run(folder: Path, options: Given, study_folder: Path) -> Measures:
     """Store the test set and the predictions, and return the rest."""
-    data = read_data(DataOptions(**{name: options.get(name) for name in DATA_OPTIONS}))
+    data = read_data(resolve(DataOptions, options))
     gold = data.splits["test"].to_list()
     key = digest(gold)
     if not (file := study_folder / GOLD / f"{key}.jsonl").exists():
         write_whole(file, _lines(gold))
-    given = ("text", "text_pair", *(["entities"] if data.kind == "relation" else []))
-    predictions = read_lines(folder / OUTPUT / "test_predictions.jsonl")
-    write_whole(
-        folder / PREDICTIONS_FILE, _lines([{k: v for k, v in p.items() if k not in given} for p in predictions])
-    )
-
     task = TASK_KINDS[data.kind](*load_finetuned(folder / OUTPUT))
-    is_linked = data.kind == "ner" and task.tokenizer.lexicon is not None
+    given = {"text", "text_pair", "entities"} - {task.answer}
+    lines = read_lines(folder / OUTPUT / "test_predictions.jsonl")
+    write_whole(folder / PREDICTIONS_FILE, _lines({k: v for k, v in line.items() if k not in given} for line in lines))
+    is_linked = task.answer == "entities" and task.tokenizer.lexicon is not None
     return {
         "kind": data.kind,
         "metric": task.metric,
@@ -64,7 +62,7 @@ def _injection(task: Task, gold: list[Record]) -> dict[str, list[float]]:
         return {}
     windows = (window for record in gold for example in task.examples(record) for window in example.windows)
     groups: dict[str, list[torch.Tensor]] = {"linked": [], "other": []}
-    for _, window in zip(range(METERED_WINDOWS), windows, strict=False):
+    for window in islice(windows, METERED_WINDOWS):
         inputs = pad([window], task.tokenizer.pad_token_id)
         inputs = {name: rows.to(task.model.device) for name, rows in inputs.items()}
         task.model.base_model(**inputs)
@@ -74,5 +72,5 @@ def _injection(task: Task, gold: list[Record]) -> dict[str, list[float]]:
     return {name: torch.stack(rows).mean(0).tolist() for name, rows in groups.items() if rows}
 
 
-def _lines(records: list[Record]) -> str:
+def _lines(records: Iterable[object]) -> str:
     return "".join(json.dumps(record) + "\n" for record in records)

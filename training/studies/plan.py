@@ -1,29 +1,30 @@
 """From a study to its jobs: the steps that prepare models, and a run for each task, model and seed."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
-from string import Template
-from typing import Any, ClassVar
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.options import DataOptions
 from graftbert.data_scripts.records import KINDS
 from graftbert.data_scripts.tasks import TASKS
 
+from ..core.options import Given, Source, resolve
 from ..core.options import checked as in_range
-from ..core.options import resolve
+from ..core.settings import Section
+from ..finetuning.options import FinetuneOptions
+from ..finetuning.run import OPTION_GROUPS
 from ..grafting import architectures
 from ..tasks.metrics import METRICS_BESIDE
-from .commands import KNOWLEDGE, STEPS, checked
+from .commands import STEPS, checked
 from .digests import PATH_OPTIONS, Digests
 from .folder import OUTPUT, PREPARED, RUNS, Job
-from .study_file import Section, Study
+from .study_file import Study
 
-DATA_OPTIONS = [option.name for option in fields(DataOptions)]
+_REFERENCE = re.compile(r"\$\{([^{}]+)\}")  # only `${name}`: a bare `$` may be part of a path
 _METRICS = sorted({name for names in METRICS_BESIDE.values() for name in names} - {"mse"})
 
 
@@ -37,23 +38,20 @@ class Plan:
     def jobs(self) -> list[Job]:
         """Each after those that it needs. Low seeds come first, so that an early report has all the models."""
         by_seed = sorted((item for runs in self.runs.values() for item in runs.items()), key=lambda item: item[0])
-        ordered: dict[Job, None] = {}
+        return list(dict.fromkeys(own for _, job in by_seed for own in _with_needs(job)))
 
-        def add(job: Job) -> None:
-            for step in job.needs:
-                add(step)
-            ordered[job] = None
 
-        for _, job in by_seed:
-            add(job)
-        return list(ordered)
+def _with_needs(job: Job) -> Iterator[Job]:
+    for step in job.needs:
+        yield from _with_needs(step)
+    yield job
 
 
 class _MissingInputError(Exception):
     pass
 
 
-def plan_study(study: Study, folder: Path, inputs: Mapping[str, Any], given: Section) -> Plan:
+def plan_study(study: Study, folder: Path, inputs: Mapping[str, Source], given: Section) -> Plan:
     """`given` are options and `seeds` from the command line, which win over the file's."""
     for name in inputs:
         Section().require_known(name, name, [*study.inputs, *study.steps], "--input")
@@ -91,7 +89,7 @@ def _require_unmistakable(name: str, entry: Section) -> None:
 
 
 class _Planner:
-    def __init__(self, study: Study, folder: Path, inputs: dict[str, Any]) -> None:
+    def __init__(self, study: Study, folder: Path, inputs: Mapping[str, Source | None]) -> None:
         self.study, self.folder, self.inputs = study, folder, inputs
         self.digests = Digests(folder)
         self.steps: dict[str, Job] = {}
@@ -99,7 +97,7 @@ class _Planner:
 
     def runs(self, task: str, model: str, given: Section) -> dict[int, Job]:
         study = self.study
-        options: dict[str, Any] = {"task": task, "architecture": model if model in architectures.NAMES else None}
+        options: Given = {"task": task, "architecture": model if model in architectures.NAMES else None}
         seeds = study.seeds
         matching = [o for o in study.overrides if task in self._named(o, "tasks") and model in self._named(o, "models")]
         for section in (study.options, study.tasks[task], study.models[model], *matching, given):
@@ -110,12 +108,8 @@ class _Planner:
             raise study.models[model].error(None, f"{model} needs `model_name_or_path`, there or under `options`.")
         options, needs = self._resolved(options)
         key, home = self.digests.of_options(options), self.folder / RUNS / task / model
-        return {
-            seed: Job(
-                f"{task} {model} seed {seed}", "finetune", options | {"seed": seed}, home / f"seed-{seed}-{key}", needs
-            )
-            for seed in seeds
-        }
+        run = f"{task} {model} seed"
+        return {n: Job(f"{run} {n}", "finetune", options | {"seed": n}, home / f"seed-{n}-{key}", needs) for n in seeds}
 
     def _check_all(self) -> None:
         """Also the sections that no run will use."""
@@ -127,8 +121,7 @@ class _Planner:
                 raise step.error(None, f"{name} is an input too. Give the step another name.")
             step.require_known("command", step.get("command"), STEPS, "command")
             self._check(step["command"], step, ("command",), names)
-            needed = {KNOWLEDGE: "sources", "fasttext": "corpus"}.get(step["command"], "model_name_or_path")
-            if needed not in (key.replace("-", "_") for key in step):
+            if (needed := STEPS[step["command"]].needs) not in (key.replace("-", "_") for key in step):
                 raise step.error(None, f"{name} needs `{needed}`.")
             names.append(name)
         self._check("finetune", study.options, (), names)
@@ -147,12 +140,10 @@ class _Planner:
             self._named(entry, "models")
 
     def _check(self, command: str, section: Section, own_keys: tuple[str, ...], names: list[str]) -> None:
-        from ..finetuning.options import FinetuneOptions
-        from ..finetuning.run import OPTION_GROUPS
-
         options = checked(command, section, own_keys)
         for key, value in options.items():
-            for reference in _references(value) if key in PATH_OPTIONS else ():
+            paths = [] if key not in PATH_OPTIONS else value if isinstance(value, list) else [value or ""]
+            for reference in (name for path in paths for name in _REFERENCE.findall(path)):
                 section.require_known(key, reference, names, "input or earlier step")
         if options.get("architecture"):
             section.require_known("architecture", options["architecture"], architectures.NAMES, "architecture")
@@ -173,37 +164,23 @@ class _Planner:
             self.steps[name] = Job(f"prepare {name}", command, options, self.folder / PREPARED / f"{name}-{key}", needs)
         return self.steps[name]
 
-    def _resolved(self, options: dict[str, Any]) -> tuple[dict[str, Any], list[Job]]:
+    def _resolved(self, options: Given) -> tuple[Given, list[Job]]:
         """The options that are set, with each `${name}` filled in, and the steps that those name."""
         needs: list[Job] = []
 
-        def fill(value: str) -> str | None:
-            values = {}
-            for name in _references(value):
-                if name in self.study.steps and name not in self.inputs:
-                    needs.append(self._step(name))
-                    values[name] = str(needs[-1].folder / OUTPUT)
-                elif self.inputs.get(name) is None:
-                    raise _MissingInputError(name)
-                else:
-                    values[name] = os.fspath(self.inputs[name])
-            return _Reference(value).safe_substitute(values) or None
+        def path_of(reference: re.Match[str]) -> str:
+            if (name := reference[1]) in self.study.steps and name not in self.inputs:
+                needs.append(self._step(name))
+                return str(needs[-1].folder / OUTPUT)
+            if (path := self.inputs.get(name)) is None:
+                raise _MissingInputError(name)
+            return os.fspath(path)
 
-        filled = {}
-        for name, value in options.items():
-            if name in PATH_OPTIONS and value is not None:
-                value = [item for item in map(fill, value) if item] if isinstance(value, list) else fill(value)
-            if value is not None:
-                filled[name] = value
-        return filled, needs
+        def filled(value: str | list[str]) -> str | list[str] | None:
+            if isinstance(value, list):
+                return [path for item in value if (path := _REFERENCE.sub(path_of, item))]
+            return _REFERENCE.sub(path_of, value) or None
 
-
-class _Reference(Template):
-    """Only `${name}`: a bare `$` may be part of a path."""
-
-    pattern: ClassVar[Any] = r"\$\{(?P<braced>[^{}]+)\}|(?P<escaped>(?!))|(?P<named>(?!))|(?P<invalid>(?!))"
-
-
-def _references(value: Any) -> list[str]:
-    items = value if isinstance(value, list) else [value or ""]
-    return [name for item in items for name in _Reference(item).get_identifiers()]
+        paths = {name: value for name, value in options.items() if name in PATH_OPTIONS and value is not None}
+        options = options | {name: filled(value) for name, value in paths.items()}
+        return {name: value for name, value in options.items() if value is not None}, needs

@@ -1,37 +1,35 @@
 """The study that needs no file: one task and one model, with and without the graph."""
 
-from typing import Any
-
 from graftbert.data_scripts.errors import InputError
 
+from ..core.options import Given, names_of
+from ..core.settings import Section
 from ..grafting import architectures
 from ..grafting.checkpoints import locate
 from ..grafting.graph_options import GraphOptions
 from ..grafting.plan import identify
-from .study_file import DEFAULT_SEEDS, Section, Study
+from .study_file import DEFAULT_SEEDS, Study
 
 
-def quick_study(options: dict[str, Any]) -> Study:
+def quick_study(options: Given) -> Study:
     """Both sides get every option, but for those that only the graph has a use for."""
     for name in ("model_name_or_path", "task"):
         if not options.get(name):
             raise InputError(f"--{name} is missing. Give a study file, or the options of `graftbert finetune`.")
     source = locate(options["model_name_or_path"])
     current = identify(source)[0]
-    if current.injection != "none" or current.has_vocabulary_graph:
+    if current.has_graph:
         raise InputError(f"{source} has its graph already. Give its base model, or write a study file that lists both.")
     variant = _variant(current, options)
-    baseline = architectures.default(
-        current.family if variant.has_vocabulary_graph else variant.family, with_graph=False
-    )
+    family = current.family if variant.has_vocabulary_graph else variant.family
+    baseline = architectures.default(family, with_graph=False)
 
-    of_graph = {"knowledge", "abbreviations", "concept_dropout", "unlinked_bonus", *GraphOptions.__dataclass_fields__}
+    of_graph = {"knowledge", "abbreviations", "concept_dropout", "unlinked_bonus", *names_of(GraphOptions)}
     of_graph |= {"corpus", "transductive"} if variant.has_vocabulary_graph else set()
+    own = {name: value for name, value in options.items() if name in of_graph}
     models = {
         baseline.name: Section({"architecture": baseline.name}),
-        variant.name: Section(
-            {name: options[name] for name in of_graph & set(options)} | {"architecture": variant.name}
-        ),
+        variant.name: Section(own | {"architecture": variant.name}),
     }
     shared = Section({name: value for name, value in options.items() if name not in of_graph})
     task, seeds = str(options["task"]), list(range(1, DEFAULT_SEEDS + 1))
@@ -39,14 +37,14 @@ def quick_study(options: dict[str, Any]) -> Study:
     return Study(title, {task: Section()}, models, [(baseline.name, variant.name)], seeds, shared)
 
 
-def _variant(current: architectures.Architecture, options: dict[str, Any]) -> architectures.Architecture:
+def _variant(current: architectures.Architecture, options: Given) -> architectures.Architecture:
     if not options.get("architecture"):
         if not options.get("knowledge"):
             raise InputError("There is no graph to compare. Give --knowledge, or --architecture vgcn-bert.")
         return architectures.default(current.family, with_graph=True)
     variant = architectures.named(options["architecture"])
-    if variant.injection == "none" and not variant.has_vocabulary_graph:
+    if not variant.has_graph:
         raise InputError(f"--architecture {variant.name} has no graph. Name the one that has, such as enhanced-bert.")
-    if variant.injection != "none" and not options.get("knowledge"):
+    if variant.has_links and not options.get("knowledge"):
         raise InputError(f"--architecture {variant.name} needs --knowledge.")
     return variant

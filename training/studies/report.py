@@ -4,15 +4,17 @@ import csv
 import io
 import re
 from pathlib import Path
-from typing import Any
+
+from jinja2 import Environment, FileSystemLoader
 
 from graftbert.data_scripts.files.output import staged
 from graftbert.data_scripts.files.ownership import adopt
 from graftbert.model_cards.markup import escaped, one_line
 
+from .examples import Marked
 from .findings import Findings
 from .folder import MARKDOWN, PAGE, TABLES
-from .tables import Marked, Number, Table, label_of, tables
+from .tables import Entry, Number, Table, label_of, tables
 
 TEMPLATES = Path(__file__).parent / "templates"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
@@ -20,11 +22,9 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 def write_report(findings: Findings, folder: Path) -> None:
     every = tables(findings)
-    versions, hardware = (" and ".join(findings.distinct(name)) for name in ("graftbert", "hardware"))
-    origin = f"Run by GraftBERT {versions} on {hardware}." if findings.cells else "No run has finished."
-    sections = [f"# {escaped(findings.title)}", escaped(origin), *map(_markdown, every)]
+    sections = [f"# {escaped(findings.title)}", escaped(findings.origin), *map(_markdown, every)]
     texts = {f"{TABLES}/{table.name}.csv": _csv(table) for table in every}
-    texts |= {MARKDOWN: "\n\n".join(sections) + "\n", PAGE: _page(findings, every, origin)}
+    texts |= {MARKDOWN: "\n\n".join(sections) + "\n", PAGE: _page(findings, every)}
     adopt(folder, [folder / name for name in texts])
     with staged(folder, last=PAGE, again=True) as scratch:
         (scratch / TABLES).mkdir()
@@ -45,7 +45,7 @@ def _csv(table: Table) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def _values(cell: Any) -> list[Any]:
+def _values(cell: Entry) -> list[str | float]:
     if isinstance(cell, Number):
         return [round(cell.value, 4), "" if cell.sd is None else round(cell.sd, 4)]
     text = _text(cell)
@@ -55,18 +55,15 @@ def _values(cell: Any) -> list[Any]:
 def _markdown(table: Table) -> str:
     rule = ["---:" if any(isinstance(row[name], Number) for row in table.rows) else "---" for name in table.columns]
     lines = [table.columns, rule, *([escaped(_text(row[name])) for name in table.columns] for row in table.rows)]
-    return "\n\n".join(
-        filter(None, [f"## {table.title}", table.note, "\n".join(f"| {' | '.join(c)} |" for c in lines)])
-    )
+    grid = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return "\n\n".join(filter(None, [f"## {table.title}", table.note, grid]))
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Entry) -> str:
     return "" if cell is None else one_line(cell)
 
 
-def _page(findings: Findings, every: list[Table], origin: str) -> str:
-    from jinja2 import Environment, FileSystemLoader
-
+def _page(findings: Findings, every: list[Table]) -> str:
     environment = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.tests |= {
         "figure": lambda cell: isinstance(cell, Number),
@@ -75,4 +72,4 @@ def _page(findings: Findings, every: list[Table], origin: str) -> str:
     spreads: dict[str, dict[str, list[float]]] = {}
     for cell in findings.cells.values():
         spreads.setdefault(cell.task, {})[label_of(cell)] = [100 * score for score in cell.scores]
-    return environment.get_template(PAGE).render(title=findings.title, origin=origin, tables=every, spreads=spreads)
+    return environment.get_template(PAGE).render(findings=findings, tables=every, spreads=spreads)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
@@ -11,20 +10,25 @@ from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
 
-from ..core.options import Source
+from ..core.options import Source, resolve, shows
+from ..core.settings import Section
+from ..finetuning.run import OPTION_GROUPS
+from ..tasks import TASK_KINDS
 from ..tasks.metrics import METRICS_BESIDE
-from .findings import Findings
+from .commands import NOT_FOR_RUNS
+from .findings import Findings, Outcome
 from .folder import LOCK, PAGE, mark_as_study, require_study_folder
 from .libraries import require_libraries
-from .plan import DATA_OPTIONS, Plan, plan_study
+from .plan import Plan, plan_study
 from .quick_study import quick_study
 from .report import write_report
 from .scheduler import run_jobs, visible_gpus, worker_environments
-from .study_file import Section, read_study
+from .study_file import read_study
 
 logger = logging.getLogger(__name__)
 
 
+@shows(*OPTION_GROUPS, without=NOT_FOR_RUNS)
 def compare(
     study: Source | None = None,
     *,
@@ -35,19 +39,21 @@ def compare(
     gpus: Sequence[int | str] | None = None,
     keep_models: bool = False,
     dry_run: bool = False,
-    **options: Any,
-) -> dict[str, Any]:
+    **options: object,
+) -> Outcome:
     """Run a study, write `report.html`, and return its `scores`, its `pairs`, what is `missing` and what `failed`.
 
+    The options of `finetune` are taken too. They apply to every run, and win over the file.
+
     Args:
-        study: A study file, `"injection-paper"` or `"gcn-paper"`. Without one, `options` name a task and a model,
-            which is run with and without its graph.
+        study: A study file, `"injection-paper"` or `"gcn-paper"`. Without one, the options name a task and a
+            model, which is run with and without its graph.
+        output_dir: A new or empty folder, or that of a study to go on with.
         seeds: How many, or which.
         inputs: The paths that the study file calls `${name}`.
         workers: Runs at a time. By default one for each of `gpus`, which are all by default.
         keep_models: Whether each run's checkpoint stays.
         dry_run: Only return the `jobs`, and whether each is done.
-        **options: Those of `finetune`. They apply to every run, and win over the file.
     """
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be above 0, not {workers}.")
@@ -71,17 +77,16 @@ def compare(
         findings = Findings(plan, folder)
         write_report(findings, folder)
     logger.info("The report is %s", Path(output_dir, PAGE))
-    return findings.as_json() | {"failed": [job.name for job in failed]}
+    return findings.outcome(failed)
 
 
 def _check_tasks(plan: Plan) -> None:
     """Read each task now, so that a mistake in its files is met once, and before hours of other runs."""
     pending = ((task, job) for (task, _), runs in plan.runs.items() for job in runs.values() if not job.is_done)
-    for task, values in dict.fromkeys((task, tuple(map(job.options.get, DATA_OPTIONS))) for task, job in pending):
-        data, entry = read_data(DataOptions(*values), needed="train"), plan.study.tasks[task]
+    for task, options in dict.fromkeys((task, resolve(DataOptions, job.options)) for task, job in pending):
+        data, entry = read_data(options, needed="train"), plan.study.tasks[task]
         if not data.splits.get("test"):
             raise InputError(f"{task} has no test set. Give `test_file`: the validation set picks each run's epoch.")
         if "metric" in entry:
-            has_one_label = "label" in data.splits["test"].column_names
-            own = "pearson" if data.kind == "similarity" else "accuracy" if has_one_label else "f1"
+            own = TASK_KINDS[data.kind].metric_for(data.splits["test"][0])
             entry.require_known("metric", entry["metric"], METRICS_BESIDE[own], f"metric of {task},")

@@ -11,12 +11,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, cast
 
 from tqdm.auto import tqdm
 
+from ..core.machine import cores
 from .folder import ERROR_FILE, LOG_FILE, Job, write_whole
-from .worker import BUSY, DONE, FAILED
+from .worker import BUSY, DONE, FAILED, Request
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +27,7 @@ POLL_SECONDS = 1.0
 def worker_environments(workers: int | None, gpus: Sequence[str]) -> list[dict[str, str]]:
     """By default a worker for each GPU, or one on the CPU. Workers share the GPUs and the cores out evenly."""
     count = workers or len(gpus) or 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = {"OMP_NUM_THREADS": str(max(cores // count, 1))} if count > 1 else {}
+    threads = {"OMP_NUM_THREADS": str(max(cores() // count, 1))} if count > 1 else {}
     devices = [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] or [{}]
     return [{**threads, **os.environ, **devices[number % len(devices)]} for number in range(count)]
 
@@ -42,17 +42,16 @@ def visible_gpus() -> list[str]:
 def run_jobs(jobs: Sequence[Job], environments: Sequence[dict[str, str]], folder: Path, keep_models: bool) -> list[Job]:
     """Do what is missing and not being done elsewhere, and return the jobs that failed."""
     board, workers = _Board(jobs), list(map(_Worker, environments))
-    request = {"study_folder": str(folder), "keep_models": keep_models}
 
     def work(worker: _Worker) -> None:
         while job := board.take():
-            board.settle(job, worker.do(job, request))
+            board.settle(job, worker.do(Request(job.command, job.options, str(job.folder), str(folder), keep_models)))
 
     with board.progress, ThreadPoolExecutor(len(workers)) as pool:
         try:
             list(pool.map(work, workers))
         finally:
-            board.close()
+            board.is_closed = True
             for worker in workers:
                 worker.stop()
     return board.failed
@@ -64,13 +63,13 @@ class _Board:
         self.failed: list[Job] = []
         self.progress = tqdm(desc="Study", total=len(jobs), initial=len(jobs) - len(self.waiting), unit="job")
         self._not_before: dict[Job, float] = {}
-        self._is_closed = False
+        self.is_closed = False
         self._lock = threading.Lock()
 
     def take(self) -> Job | None:
         while True:
             with self._lock:
-                if not self.waiting or self._is_closed:
+                if not self.waiting or self.is_closed:
                     return None
                 for job in self.waiting:
                     if self._not_before.get(job, 0) < time.monotonic() and all(step.is_done for step in job.needs):
@@ -80,7 +79,7 @@ class _Board:
 
     def settle(self, job: Job, outcome: str) -> None:
         with self._lock:
-            if self._is_closed:
+            if self.is_closed:
                 return
             if outcome == BUSY and any(job in other.needs for other in self.waiting):
                 self._not_before[job] = time.monotonic() + POLL_SECONDS  # its owner may yet be killed
@@ -92,9 +91,6 @@ class _Board:
                     write_whole(job.folder / ERROR_FILE, "Its process died. If no error shows, memory ran out.")
                 logger.warning("\n%s failed: %s See %s", job.name, job.error, job.folder / LOG_FILE)
                 self._give_up(job)
-
-    def close(self) -> None:
-        self._is_closed = True
 
     def _give_up(self, job: Job) -> None:
         self.failed.append(job)
@@ -108,26 +104,22 @@ class _Board:
 class _Worker:
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment = environment
-        self.process: Any = None
+        self.process: subprocess.Popen[str] | None = None
 
-    def do(self, job: Job, request: dict[str, Any]) -> str:
+    def do(self, request: Request) -> str:
         command, pipe = [sys.executable, "-P", "-m", f"{__package__}.worker"], subprocess.PIPE
         process = self.process or subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=self.environment)
-        self.process, outcome = process, FAILED
-        line = json.dumps({**request, "command": job.command, "options": job.options, "folder": str(job.folder)})
+        self.process = process
         with suppress(BrokenPipeError, ValueError):  # it died, or was stopped
-            print(line, file=process.stdin, flush=True)
-            outcome = process.stdout.readline().strip()  # type: ignore[union-attr]
-        if outcome in (DONE, BUSY):
-            return outcome
+            print(json.dumps(request), file=process.stdin, flush=True)
+            if (outcome := cast(IO[str], process.stdout).readline().strip()) in (DONE, BUSY):
+                return outcome
         self.stop()  # a failure may have left it, or its GPU, in any state
         return FAILED
 
     def stop(self) -> None:
         process, self.process = self.process, None
         if process:
-            process.kill()
-            with suppress(OSError):
-                process.stdin.close()
+            with suppress(OSError), process:  # closes its pipes
+                process.kill()
             process.wait()
-            process.stdout.close()

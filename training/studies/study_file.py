@@ -7,6 +7,7 @@ from pathlib import Path
 
 from graftbert.data_scripts.errors import InputError
 
+from ..core.options import Source
 from ..core.settings import Section, read_section
 
 PAPERS = Path(__file__).parent / "papers"
@@ -29,7 +30,7 @@ class Study:
     published: dict[str, dict[str, float]] = field(default_factory=dict)  # by model, then by task
 
 
-def read_study(source: str | Path) -> Study:
+def read_study(source: Source) -> Study:
     file = _locate(source)
     if (top := read_section(file, is_study=True)) is None:
         raise InputError.at(file, None, "must be a mapping with `tasks` and `models`.")
@@ -42,14 +43,12 @@ def read_study(source: str | Path) -> Study:
     overrides = top.get("overrides") or []
     if not isinstance(overrides, list) or not all(isinstance(entry, Section) for entry in overrides):
         raise top.error("overrides", "`overrides` must be a list, as in `- {tasks: [ddi], seeds: 10}`.")
-    for options in (top.section("options"), *tasks.values(), *models.values(), *steps.values(), *overrides):
-        options.require_one_spelling()
     title, seeds = str(top.get("title") or file.stem), top.seeds(list(range(1, DEFAULT_SEEDS + 1)))
     rest = top.section("options"), top.section("inputs"), steps, overrides, _published(top, models, tasks)
     return Study(title, tasks, models, _pairs(top, models), seeds, *rest)
 
 
-def _locate(source: str | Path) -> Path:
+def _locate(source: Source) -> Path:
     shipped = {file.stem: file for file in sorted(PAPERS.glob("*.yaml"))}
     if (file := Path(source).expanduser()).is_file():
         return file

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from . import ensembles, significance
+from .examples import Marked
 from .findings import Cell, Findings
 
 _SIGNS = {significance.BETTER: "▲", significance.WORSE: "▼", significance.UNDECIDED: "≈"}
@@ -19,22 +20,15 @@ class Number(NamedTuple):
         return f"{self.value:{self.form}}" + ("" if self.sd is None else f" ± {self.sd:.2f}")
 
 
-class Marked(NamedTuple):
-    """A text with a part in focus."""
-
-    before: str
-    focus: str
-    after: str
-
-    def __str__(self) -> str:
-        return f"{self.before}«{self.focus}»{self.after}" if self.focus else self.before
+Entry = str | Number | Marked | None  # None is an empty cell
+Row = dict[str, Entry]  # by column
 
 
 class Table(NamedTuple):
     name: str
     title: str
     note: str
-    rows: list[dict[str, Any]]  # by column; None is an empty cell
+    rows: list[Row]
 
     @property
     def columns(self) -> list[str]:
@@ -58,7 +52,7 @@ def tables(findings: Findings) -> list[Table]:
     )
     injection = "‖injection‖ / ‖h‖ in percent, on the first test windows. Layer 0 is the embeddings."
     changes = "The gold items on which the pair differs most. They show what can happen, not how often."
-    missing = [{"Run": name, "Why": why} for name, why in findings.missing]
+    missing: list[Row] = [{"Run": name, "Why": why} for name, why in findings.missing]
     every = [
         Table("missing", "Missing from this report", "Repeat the command to run what is missing.", missing),
         Table("pairs", "Does the graph help?", verdicts, list(_pairs(findings))),
@@ -79,32 +73,34 @@ def _spread(scores: list[float]) -> Number:
     return Number(100 * fmean(scores), sd=100 * stdev(scores) if len(scores) > 1 else None)
 
 
-def _pair(baseline: Cell, variant: Cell) -> dict[str, str]:
+def _model(cell: Cell) -> Row:
+    return {"Task": cell.task, "Model": label_of(cell)}
+
+
+def _pair(baseline: Cell, variant: Cell) -> Row:
     return {"Task": variant.task, "Baseline": label_of(baseline), "Variant": label_of(variant)}
 
 
-def _pairs(findings: Findings) -> Iterator[dict[str, Any]]:
+def _pairs(findings: Findings) -> Iterator[Row]:
     for pair in findings.comparisons:
         old, new, (word, epsilon) = pair.baseline, pair.variant, pair.verdict
+        published = new.published - old.published if new.published and old.published else None
         yield {
             **_pair(old, new),
             "Baseline's score": _spread(old.scores),
             "Variant's score": _spread(new.scores),
             "Change": Number(100 * (new.mean - old.mean), "+.2f"),
-            "Published change": Number(new.published - old.published, "+.2f")
-            if new.published and old.published
-            else None,
+            "Published change": None if published is None else Number(published, "+.2f"),
             "ε": None if epsilon is None else Number(epsilon),
             "Verdict": f"{_SIGNS.get(word, '?')} {word}",
         }
 
 
-def _scores(findings: Findings) -> Iterator[dict[str, Any]]:
+def _scores(findings: Findings) -> Iterator[Row]:
     for cell in findings.cells.values():
         parts = {name: cell.metric.replace("f1", name.lower()) for name in ("Precision", "Recall")}
         yield {
-            "Task": cell.task,
-            "Model": label_of(cell),
+            **_model(cell),
             "Metric": cell.metric,
             "Seeds": Number(len(cell.runs), "d"),
             **{name: _spread(cell.of(part)) if part != cell.metric else None for name, part in parts.items()},
@@ -114,12 +110,11 @@ def _scores(findings: Findings) -> Iterator[dict[str, Any]]:
         }
 
 
-def _seeds(findings: Findings) -> Iterator[dict[str, Any]]:
+def _seeds(findings: Findings) -> Iterator[Row]:
     for cell in findings.cells.values():
         for seed, result, score in zip(cell.runs, cell.results, cell.scores, strict=True):
             yield {
-                "Task": cell.task,
-                "Model": label_of(cell),
+                **_model(cell),
                 "Seed": Number(seed, "d"),
                 "Validation": Number(100 * result["scores"][f"eval_{cell.metric}"]),
                 "Test": Number(100 * score),
@@ -127,7 +122,7 @@ def _seeds(findings: Findings) -> Iterator[dict[str, Any]]:
             }
 
 
-def _coverage(findings: Findings) -> Iterator[dict[str, Any]]:
+def _coverage(findings: Findings) -> Iterator[Row]:
     for pair in findings.comparisons:
         for name, entities, old, new in pair.buckets:
             yield {
@@ -140,7 +135,7 @@ def _coverage(findings: Findings) -> Iterator[dict[str, Any]]:
             }
 
 
-def _injection(findings: Findings) -> Iterator[dict[str, Any]]:
+def _injection(findings: Findings) -> Iterator[Row]:
     for cell in findings.cells.values():
         ratios = cell.injection
         for layer in range(max(map(len, ratios.values()), default=0)):
@@ -148,16 +143,16 @@ def _injection(findings: Findings) -> Iterator[dict[str, Any]]:
                 f"{kind.title()} tokens": Number(100 * ratios[kind][layer], ".1f") if kind in ratios else None
                 for kind in ("linked", "other")
             }
-            yield {"Task": cell.task, "Model": label_of(cell), "Layer": Number(layer, "d"), **kinds}
+            yield {**_model(cell), "Layer": Number(layer, "d"), **kinds}
 
 
-def _examples(findings: Findings) -> Iterator[dict[str, Any]]:
+def _examples(findings: Findings) -> Iterator[Row]:
     for pair in findings.comparisons:
         for example in pair.examples:
             yield {
                 **_pair(pair.baseline, pair.variant),
                 "Effect": example.change,
-                "Text": Marked(example.before, example.focus, example.after),
+                "Text": example.text,
                 "Gold": example.gold,
                 "Baseline's seeds": example.baseline,
                 "Variant's seeds": example.variant,

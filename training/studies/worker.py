@@ -1,5 +1,6 @@
 """The process that does a study's jobs, one for each line of standard input, so that torch is imported once."""
 
+import gc
 import json
 import math
 import os
@@ -9,9 +10,10 @@ import threading
 import time
 import traceback
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TextIO
+from typing import NamedTuple, TextIO
 
 from filelock import FileLock, Timeout
 
@@ -19,10 +21,19 @@ from graftbert.data_scripts.errors import InputError
 
 from ..core.command_line import run
 from ..core.failures import explanation
-from .commands import RESUMABLE, call
+from ..core.options import Given
+from .commands import COMMANDS
 from .folder import ERROR_FILE, LOCK, LOG_FILE, OUTPUT, RESULT_FILE, write_whole
 
 DONE, BUSY, FAILED = "done", "busy", "failed"
+
+
+class Request(NamedTuple):
+    command: str
+    options: Given
+    folder: str
+    study_folder: str
+    keep_models: bool
 
 
 def serve() -> None:
@@ -31,7 +42,7 @@ def serve() -> None:
     requests: queue.Queue[str] = queue.Queue()
     threading.Thread(target=_listen, args=(_take_standard_input(), requests), daemon=True).start()
     while True:
-        print(_attempt(json.loads(requests.get())), file=answers)
+        print(_attempt(Request(*json.loads(requests.get()))), file=answers)
 
 
 def _take_standard_input() -> TextIO:
@@ -52,9 +63,9 @@ def _listen(pipe: TextIO, requests: "queue.Queue[str]") -> None:
     os._exit(0)  # the study has ended or was killed, and must leave nothing running
 
 
-def _attempt(request: dict[str, Any]) -> str:
+def _attempt(request: Request) -> str:
     """The lock is the system's, so a killed job is free at once, also for other machines."""
-    folder = Path(request["folder"])
+    folder = Path(request.folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / LOCK).acquire(blocking=False)
@@ -80,35 +91,43 @@ def _attempt(request: dict[str, Any]) -> str:
         return FAILED if run(work, ()) else DONE
 
 
-def _work(request: dict[str, Any], folder: Path) -> None:
+def _work(request: Request, folder: Path) -> None:
     from .measures import hardware, keep_run
 
-    command, options, output, start = request["command"], request["options"], folder / OUTPUT, time.monotonic()
-    if not (command in RESUMABLE and _holds_model(output)):
+    _freeze_modules()
+    command, options, output, start = request.command, request.options, folder / OUTPUT, time.monotonic()
+    if not (COMMANDS[command].resumes and _holds_model(output)):
         _run_or_resume(command, options, output)
-    result = {"command": command, "options": options, "graftbert": version("graftbert"), "hardware": hardware()}
+    result: dict[str, object] = {"command": command, "options": options}
+    result |= {"graftbert": version("graftbert"), "hardware": hardware()}
     if command == "finetune":
         files = (output / f"{split}_results.json" for split in ("eval", "test"))
         scores = {name: score for file in files for name, score in json.loads(file.read_bytes()).items()}
         if any(isinstance(score, float) and math.isnan(score) for score in scores.values()):
             raise InputError("Training diverged, and its scores are not numbers. Lower `learning_rate`.")
-        result |= {"scores": scores, **keep_run(folder, options, Path(request["study_folder"]))}
+        result |= {"scores": scores, **keep_run(folder, options, Path(request.study_folder))}
     write_whole(folder / RESULT_FILE, json.dumps(result | {"seconds": round(time.monotonic() - start)}) + "\n")
-    if command == "finetune" and not request["keep_models"]:
+    if command == "finetune" and not request.keep_models:
         _discard(output)
 
 
-def _run_or_resume(command: str, options: dict[str, Any], output: Path) -> None:
+@cache
+def _freeze_modules() -> None:
+    """Once, before any job's objects exist. Each `Trainer` collects garbage, and would walk all of torch's."""
+    gc.freeze()
+
+
+def _run_or_resume(command: str, options: Given, output: Path) -> None:
     from ..loop.folder import checkpoints_in, is_whole
     from ..pretraining.options import FIRST_PHASE_FOLDER
 
     phase = output / FIRST_PHASE_FOLDER
     has_progress = _holds_model(phase) or any(map(is_whole, checkpoints_in(output) + checkpoints_in(phase)))
-    if command in RESUMABLE and has_progress:
+    if COMMANDS[command].resumes and has_progress:
         options = options | {"resume_from_checkpoint": True}
     else:
         _discard(output)
-    call(command, options | {"output_dir": str(output)})
+    COMMANDS[command](options | {"output_dir": str(output)})
 
 
 def _discard(output: Path) -> None:

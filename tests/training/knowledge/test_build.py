@@ -30,14 +30,14 @@ def mesh(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("method", ["pmi-svd", "node2vec"])
-def test_the_subtrees_of_one_hierarchy_are_told_apart(build, write, vector, method):
+@pytest.mark.parametrize("options", [{}, {"method": "node2vec", "walk_length": 20}], ids=["pmi-svd", "node2vec"])
+def test_the_subtrees_of_one_hierarchy_are_told_apart(build, write, vector, options):
     parents = {node: (node - 1) // 4 for node in range(1, 341)}
     knowledge = build(
         write("tree.csv", "child,parent\n" + "".join(f"n{child},n{parent}\n" for child, parent in parents.items())),
-        method=method,
         dim=16,
         deterministic=True,
+        **options,
     )
     subtree = {}
     for node, parent in parents.items():
@@ -48,7 +48,8 @@ def test_the_subtrees_of_one_hierarchy_are_told_apart(build, write, vector, meth
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"deterministic": True, "num_walks": 100, "p": 0.5, "q": 2}],  # several of gensim's jobs
+    # Enough steps for several of gensim's jobs.
+    [{}, {"deterministic": True, "walk_length": 300, "window": 2, "p": 0.5, "q": 2}],
     ids=["pmi-svd", "node2vec"],
 )
 def test_deterministic_vectors_depend_on_the_seed_and_not_on_the_order_of_lines(build, write, ailments, options):
@@ -57,19 +58,13 @@ def test_deterministic_vectors_depend_on_the_seed_and_not_on_the_order_of_lines(
     assert build(ailments, **options).fingerprint == build(backwards, **options).fingerprint
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        *({name: 2} for name in ("seed", "p", "q", "num_walks", "window", "epochs", "negatives")),
-        {"walk_length": 20},
-        {"learning_rate": 0.1},
-    ],
-    ids=str,
-)
-def test_each_option_of_node2vec_takes_effect(build, ailments, change):
-    changed = build(ailments, method="node2vec", deterministic=True, **change)
-    assert changed.fingerprint != build(ailments, method="node2vec", deterministic=True).fingerprint
-    assert change.items() <= changed.record["settings"].items()
+def test_each_option_of_node2vec_takes_effect(build, ailments):
+    usual = {"method": "node2vec", "deterministic": True, "walk_length": 10}
+    unchanged = build(ailments, **usual).fingerprint
+    changes = dict.fromkeys(["seed", "p", "q", "num_walks", "window", "epochs", "negatives"], 2)
+    for name, value in (changes | {"walk_length": 20, "learning_rate": 0.1}).items():
+        changed = build(ailments, **usual | {name: value})
+        assert changed.fingerprint != unchanged and changed.record["settings"][name] == value, name
 
 
 @pytest.mark.parametrize(
@@ -209,12 +204,12 @@ def test_the_summary_counts_what_was_kept_and_skipped(cli, write, ailments, tmp_
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--dim 0", "--dim must be between 1 and 4096, not 0"),
-        ("--q nan", "--q must be between 0.01 and 100"),
-        ("--matching fuzzy", "normalized or exact"),
+        ("--dim 0", "--dim must be from 1 to 4,096, not 0"),
+        ("--q nan", "--q must be from 0.01 to 100"),
+        ("--matching fuzzy", "Choose from: normalized, exact"),
         ("--method RotatE --p 2", "--p is an option of node2vec, not of --method RotatE"),
         ("--method pmi-svd --q 2", "--q is an option of node2vec, not of --method pmi-svd"),
-        ("--preset thesis", "--preset must be paper"),
+        ("--preset thesis", "unknown --preset 'thesis'. Choose from: paper"),
         ("--method import", "needs --vectors"),
         ("--method node2vek", "did you mean node2vec?"),
         ("--categories Drugs", "categories include: Drug"),
@@ -237,5 +232,8 @@ def test_a_folder_in_use_is_refused_before_reading(build, ailments, tmp_path):
 
 
 def test_a_tiny_graph_is_still_learnt_from(build, ailments, vector):
-    knowledge = build(ailments, method="node2vec", dim=256)
-    assert np.linalg.norm(vector(knowledge, "A2") - vector(knowledge, "R1")) > 0.5  # untrained, they are 0.05 apart
+    def spread(**options):
+        knowledge = build(ailments, method="node2vec", dim=256, deterministic=True, **options)
+        return np.linalg.norm(vector(knowledge, "A2") - vector(knowledge, "R1"))
+
+    assert spread() > 10 * spread(learning_rate=1e-9)  # against vectors that stay where they start

@@ -44,7 +44,7 @@ def test_held_out_parents_of_a_real_ontology_rank_far_above_chance(shared_data):
         if index % 2 == 0 and degree[triple[::2]].min() > 1:
             degree[triple[::2]] -= 1
             held.append(index)
-    method = RelationalMethod(BuildOptions(method="TransE", dim=64, deterministic=True))
+    method = RelationalMethod(BuildOptions.of(method="TransE", dim=64, deterministic=True))
     model = method.train(edges._replace(triples=np.delete(edges.triples, held, axis=0)))
     unseen = torch.from_numpy(edges.triples[held])
     scores = model.predict_t(unseen[:, :2])

@@ -22,8 +22,9 @@ def neighbours_in(edges):
 
 @pytest.mark.parametrize(("p", "q"), [(1, 1), (0.25, 4), (4, 0.25), (2, 3), (0.5, 0.2), (1, 2)])
 def test_steps_follow_node2vecs_transition_weights(p, q):
-    batches = random_walks(Graph(np.array(EDGES)), p=p, q=q, num_walks=10, walk_length=600, seed=0)
-    walks = np.concatenate(list(batches)).tolist()
+    copies = np.concatenate([np.array(EDGES) + 7 * copy for copy in range(100)])  # whose walkers step at once
+    batches = random_walks(Graph(copies), p=p, q=q, num_walks=1, walk_length=62, seed=0)
+    walks = (np.concatenate(list(batches)) % 7).tolist()
     steps = Counter(step for walk in walks for step in zip(walk, walk[1:], walk[2:], strict=False))
     neighbours = neighbours_in(EDGES)
     observed, expected, pairs = [], [], 0
@@ -35,7 +36,7 @@ def test_steps_follow_node2vecs_transition_weights(p, q):
             observed += counts
             expected += list(sum(counts) * weights / weights.sum())
             pairs += 1
-    assert sum(observed) == steps.total() == 7 * 10 * 598
+    assert sum(observed) == steps.total() == 7 * 100 * 60
     assert chisquare(observed, expected, ddof=pairs - 1).pvalue > 0.001
 
 

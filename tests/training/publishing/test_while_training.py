@@ -28,12 +28,12 @@ def test_the_hubs_options_are_taken_from_the_trainers(caplog):
         "without_knowledge": True,
         "seed": 1,
     }
-    upload = HubUpload.from_options(given, "runs/tagger/")
-    assert given == {"seed": 1} and "hf_secret" not in repr(upload)
+    before = dict(given)
+    upload, others = HubUpload.from_options(given, "runs/tagger/")
+    assert given == before and others == {"seed": 1} and "hf_secret" not in repr(upload)
     assert (upload.repo_id, upload.every_save, upload.without_knowledge) == ("tagger", False, True)
 
-    given = {"hub_token": "hf_secret"}
-    assert HubUpload.from_options(given, "out") is None and not given
+    assert HubUpload.from_options({"hub_token": "hf_secret"}, "out") == (None, {})
     assert "--hub_token has no use" in caplog.text and "hf_secret" not in caplog.text
     with pytest.raises(InputError, match="optimiser states are never uploaded"):
         HubUpload.from_options({"push_to_hub": True, "hub_strategy": "all_checkpoints"}, "out")

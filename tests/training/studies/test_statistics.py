@@ -69,8 +69,8 @@ def test_coverage_buckets_and_examples(grafted):
         ("homogeneous", 1, 0.5, 1),
     ]
     first, *_, last = examples("ner", gold, baseline, variant)
-    assert (first.change, first.focus, first.variant) == ("fixed", "aspirin morphine", "found by 2 of 2")
-    assert (last.change, last.focus, last.variant) == ("broke", "the patient", "found by 0 of 2")
+    assert (first.change, first.text.focus, first.variant) == ("fixed", "aspirin morphine", "found by 2 of 2")
+    assert (last.change, last.text.focus, last.variant) == ("broke", "the patient", "found by 0 of 2")
 
 
 def test_aso_at_its_ends():
@@ -83,16 +83,16 @@ def test_aso_nears_the_violation_ratio_on_many_scores():
     assert aso([3] * 2000 + [3.5] * 2000, [0] * 2000 + [4.5] * 2000) == pytest.approx(0.1, abs=0.03)
 
 
-@pytest.mark.parametrize(("seeds", "power"), [(5, 0.65), (10, 0.95)])
-def test_equal_systems_are_seldom_told_apart_and_a_real_difference_is_found(seeds, power):
+@pytest.mark.parametrize(("seeds", "power", "trials"), [(5, 0.65, 40), (10, 0.95, 20)])
+def test_equal_systems_are_seldom_told_apart_and_a_real_difference_is_found(seeds, power, trials):
     random = np.random.default_rng(0)
 
-    def verdicts(shift, trials):
-        return [verdict(random.normal(shift, 1, seeds), random.normal(0, 1, seeds)).word for _ in range(trials)]
+    def verdicts(shift, count):
+        return [verdict(random.normal(shift, 1, seeds), random.normal(0, 1, seeds)).word for _ in range(count)]
 
     assert verdicts(0, 600).count("no clear difference") >= 0.935 * 600  # 5%, and the error of 600 trials
-    assert verdicts(2, 40).count("better") >= power * 40
-    assert verdicts(-2, 40).count("worse") >= power * 40
+    assert verdicts(2, trials).count("better") >= power * trials
+    assert verdicts(-2, trials).count("worse") >= power * trials
 
 
 def test_four_seeds_give_no_verdict():

@@ -1,14 +1,17 @@
 """The worker's pipe to its study."""
 
+import json
 import subprocess
 import sys
+
+from graftbert.training.studies.worker import Request
 
 # In place of a job: is standard input, as a library or a child process would find it, the null device?
 WORKER = """
 import os
 from graftbert.training.studies import worker
 
-worker._attempt = lambda request: f"{request} {os.path.samestat(os.fstat(0), os.stat(os.devnull))}"
+worker._attempt = lambda request: f"{request.command} {os.path.samestat(os.fstat(0), os.stat(os.devnull))}"
 worker.serve()
 """
 
@@ -18,6 +21,6 @@ def test_jobs_never_meet_the_pipe_that_is_being_read_and_its_end_ends_the_worker
     pipe = subprocess.PIPE
     with subprocess.Popen([sys.executable, "-c", WORKER], stdin=pipe, stdout=pipe, text=True) as worker:
         for number in range(2):
-            print(number, file=worker.stdin, flush=True)
+            print(json.dumps(Request(str(number), {}, "", "", False)), file=worker.stdin, flush=True)
             assert worker.stdout.readline() == f"{number} True\n"
     assert worker.returncode == 0

@@ -1,7 +1,6 @@
 """Ready-made concept vectors, in word2vec's text format or as safetensors."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -13,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.text import open_binary, read_lines
 
+from ...core.options import Source
 from .blocks import Embedding
 
 TEXT_LAYOUT = "Each line must hold a concept's id and then its numbers, with decimal points, separated by spaces"
@@ -20,7 +20,7 @@ TENSOR_LAYOUT = "one vector a concept, named by its id, or one matrix with a JSO
 _FIELD = re.compile(r"[^ \t]+")  # fastText's words may hold other kinds of space
 
 
-def read_vectors(path: str | os.PathLike[str]) -> Embedding:
+def read_vectors(path: Source) -> Embedding:
     """The format is told by content."""
     with open_binary(path) as stream:
         head = stream.read(9)
@@ -31,7 +31,7 @@ def read_vectors(path: str | os.PathLike[str]) -> Embedding:
     return embedding
 
 
-def _read_text(path: str | os.PathLike[str]) -> Embedding:
+def _read_text(path: Source) -> Embedding:
     """An optional first line gives the numbers of rows and columns."""
     lines: Iterator[tuple[int, list[str]]]
     lines = ((number, _FIELD.findall(line)) for number, line in read_lines(path) if line.strip())

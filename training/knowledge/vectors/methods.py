@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.ontologies import Ontology
 
 from ...core.extras import require_gensim
-from ..options import IMPORT, NODE2VEC, PMI_SVD, RANDOM, BuildOptions
+from ..options import IMPORT, NODE2VEC, PMI_SVD, PYKEEN, RANDOM, BuildOptions
 from .blocks import Embedding, like_skip_gram
 from .edges import Edges
 from .importing import read_vectors
@@ -20,24 +21,27 @@ from .relational import RelationalMethod
 
 logger = logging.getLogger(__name__)
 
-Method = Callable[[Sequence[Ontology]], Iterable[Embedding]]
+
+class Method(NamedTuple):
+    name: str  # as its authors spell it
+    embed: Callable[[Sequence[Ontology]], Iterable[Embedding]]  # gives each ontology an embedding
 
 
 def method_for(options: BuildOptions) -> Method:
-    """A function that gives each ontology an embedding. What can be checked before reading them is checked now."""
+    """What can be checked before the ontologies are read is checked now."""
     require_libraries_of(options)
-    if options.family == IMPORT:
-        return partial(_match_all, [read_vectors(file) for file in options.vectors], options)
-    if options.family == PMI_SVD:
-        return partial(_learn_all, lambda edges: like_skip_gram(pmi_svd(edges.triples[:, ::2], options)), options)
-    if options.family == NODE2VEC:
-        return partial(_learn_all, lambda edges: node2vec(edges.triples[:, ::2], options), options)
-    if options.family == RANDOM:
-        draw = np.random.default_rng(options.seed).standard_normal
-        return partial(_learn_all, lambda edges: like_skip_gram(draw((len(edges.nodes), options.dim))), options)
-    relational = RelationalMethod(options)
-    options.method = relational.name
-    return partial(_learn_all, lambda edges: like_skip_gram(relational(edges)), options)
+    if files := options.vectors:
+        return Method(IMPORT, partial(_match_all, [(file, read_vectors(file)) for file in files], options.rescale))
+    if options.family == PYKEEN:
+        model = RelationalMethod(options)
+        return Method(model.name, partial(_learn_all, lambda edges: like_skip_gram(model(edges)), options))
+    draw = np.random.default_rng(options.seed).standard_normal
+    learners: dict[str, Callable[[Edges], np.ndarray]] = {
+        PMI_SVD: lambda edges: like_skip_gram(pmi_svd(edges.triples[:, ::2], options)),
+        NODE2VEC: lambda edges: node2vec(edges.triples[:, ::2], options),
+        RANDOM: lambda edges: like_skip_gram(draw((len(edges.nodes), options.dim))),
+    }
+    return Method(options.method, partial(_learn_all, learners[options.method], options))
 
 
 def require_libraries_of(options: BuildOptions) -> None:
@@ -57,18 +61,18 @@ def _learn_all(
             yield Embedding([], np.empty((0, options.dim), np.float32))
 
 
-def _match_all(imported: list[Embedding], options: BuildOptions, ontologies: Sequence[Ontology]) -> list[Embedding]:
+def _match_all(imported: list[tuple[str, Embedding]], rescale: bool, ontologies: Sequence[Ontology]) -> list[Embedding]:
     if len(imported) not in (1, len(ontologies)):
         names = ", ".join(ontology.name for ontology in ontologies)
         raise InputError(f"--vectors names {len(imported)} files. Give one for all, or one for each of: {names}.")
     matched = []
     for number, ontology in enumerate(ontologies):
-        file, (ids, vectors) = options.vectors[number % len(imported)], imported[number % len(imported)]
+        file, (ids, vectors) = imported[number % len(imported)]
         rows = [row for row, concept_id in enumerate(ids) if concept_id in ontology.concepts]
         if not rows:
             examples = f"its ids look like {ids[0]!r}, and the source's like {next(iter(ontology.concepts))!r}"
             raise InputError.at(file, None, f"has no vector for any concept of {ontology.name}: {examples}.")
         ontology.skipped["imported vectors whose id is not in the source"] += len(ids) - len(rows)
-        vectors = like_skip_gram(vectors[rows]) if options.rescale else vectors[rows]
+        vectors = like_skip_gram(vectors[rows]) if rescale else vectors[rows]
         matched.append(Embedding([ids[row] for row in rows], vectors))
     return matched

@@ -1,11 +1,13 @@
 """node2vec (Grover and Leskovec 2016): skip-gram with negative sampling, over random walks."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from itertools import chain
 
 import numpy as np
 from tqdm import tqdm
 
+from ...core.machine import cores
 from ..options import BuildOptions
 from .walks import Graph, random_walks
 
@@ -17,18 +19,13 @@ MOST_THREADS = 12  # one thread feeds them all, and cannot keep more busy
 class _Walks:
     """The walks as gensim's sentences. Each pass draws the same ones again, which costs less than keeping them."""
 
-    def __init__(self, graph: Graph, options: BuildOptions, progress: tqdm) -> None:
-        self.graph, self.options, self.progress = graph, options, progress
-
-    def batches(self) -> Iterator[np.ndarray]:
-        o = self.options
-        return random_walks(self.graph, p=o.p, q=o.q, num_walks=o.num_walks, walk_length=o.walk_length, seed=o.seed)
+    def __init__(self, batches: Callable[[], Iterator[np.ndarray]], progress: tqdm) -> None:
+        self.batches, self.progress = batches, progress
 
     def __iter__(self) -> Iterator[list[int]]:
-        for batch in self.batches():
-            for walk in batch:
-                yield walk.tolist()
-                self.progress.update()
+        for walk in chain.from_iterable(self.batches()):
+            yield walk.tolist()
+            self.progress.update()
 
 
 def node2vec(edges: np.ndarray, options: BuildOptions) -> np.ndarray:
@@ -47,17 +44,12 @@ def node2vec(edges: np.ndarray, options: BuildOptions) -> np.ndarray:
         min_count=0,
         sample=1e-3 if graph.size >= SMALL_GRAPH else 0,
         seed=options.seed,
-        workers=1 if options.deterministic else min(_cores(), MOST_THREADS),  # threads update without locks
+        workers=1 if options.deterministic else min(cores(), MOST_THREADS),  # threads update without locks
     )
+    shape = {"num_walks": options.num_walks, "walk_length": options.walk_length}
+    batches = partial(random_walks, graph, p=options.p, q=options.q, seed=options.seed, **shape)
     with tqdm(total=total * options.epochs, desc="node2vec", unit=" walks", unit_scale=True, mininterval=1) as progress:
-        walks = _Walks(graph, options, progress)
-        visits = np.zeros(graph.size, np.int64)
-        for batch in walks.batches():
-            visits += np.bincount(batch.ravel(), minlength=graph.size)
+        visits = reduce(np.add, (np.bincount(batch.ravel(), minlength=graph.size) for batch in batches()))
         model.build_vocab_from_freq(dict(enumerate(visits.tolist())))
-        model.train(walks, total_examples=total, epochs=options.epochs)
+        model.train(_Walks(batches, progress), total_examples=total, epochs=options.epochs)
     return model.wv.vectors[[model.wv.key_to_index[node] for node in range(graph.size)]]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

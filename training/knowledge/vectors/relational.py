@@ -5,7 +5,7 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -15,6 +15,10 @@ from graftbert.data_scripts.files.downloads import cache_dir
 
 from ..options import OWN_METHODS, PMI_SVD, BuildOptions
 from .edges import Edges
+
+if TYPE_CHECKING:
+    from pykeen.models import ERModel
+    from pykeen.triples import CoreTriplesFactory
 
 # Every model gets the self-adversarial loss (Sun et al. 2019), which keeps a branch's concepts together far better
 # than the margin loss that most of PyKEEN's default to.
@@ -38,7 +42,7 @@ class RelationalMethod:
             raise InputError(f"{self.name} diverged. Lower --learning_rate, which was {self.options.learning_rate}.")
         return vectors
 
-    def train(self, edges: Edges) -> Any:
+    def train(self, edges: Edges) -> "ERModel":
         from pykeen.training import SLCWATrainingLoop
 
         options = self.options
@@ -55,7 +59,7 @@ class RelationalMethod:
             negative_sampler_kwargs={"num_negs_per_pos": options.negatives},
             automatic_memory_optimization=False,
         )
-        with _threads(1 if options.deterministic else torch.get_num_threads()), _cheap_garbage_collection():
+        with _training(one_thread=options.deterministic):
             loop.train(
                 triples,
                 num_epochs=options.epochs,
@@ -66,7 +70,7 @@ class RelationalMethod:
             )
         return model
 
-    def _untrained(self, edges: Edges, embedding_dim: int) -> tuple[Any, Any]:
+    def _untrained(self, edges: Edges, embedding_dim: int) -> tuple["ERModel", "CoreTriplesFactory"]:
         from pykeen.triples import CoreTriplesFactory
 
         inverse = self.name in NEED_INVERSE_TRIPLES
@@ -113,7 +117,7 @@ def _model_class(name: str) -> Any:
 
 
 @torch.no_grad()
-def _entity_vectors(model: Any) -> np.ndarray:
+def _entity_vectors(model: "ERModel") -> np.ndarray:
     """Representations with no shape, such as ConvE's and MuRE's, are a score's bias and are left out."""
     parts = [found(indices=None) for found in model.eval().entity_representations if found.shape]
     real_parts = [(torch.view_as_real(part) if part.is_complex() else part).reshape(len(part), -1) for part in parts]
@@ -121,20 +125,12 @@ def _entity_vectors(model: Any) -> np.ndarray:
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-@contextmanager
-def _cheap_garbage_collection() -> Iterator[None]:
-    """PyKEEN collects garbage as it trains, which would walk every concept of the ontology each time."""
-    gc.freeze()
+def _training(*, one_thread: bool) -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1 if one_thread else threads)
+    gc.freeze()  # PyKEEN collects garbage as it trains, which would walk every concept of the ontology each time
     try:
         yield
     finally:
         gc.unfreeze()
+        torch.set_num_threads(threads)

@@ -1,0 +1,99 @@
+"""For each form that a task's answer takes: how seeds vote on it, and how well they do on a gold item."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple, TypeVar, cast
+
+from graftbert.data_scripts.records import NO_RELATION, labels_of
+from graftbert.modeling.text_records import Prediction, Record
+
+from ..tasks import TASK_KINDS
+
+Predictions = Sequence[Prediction]  # one run's, a record each; or one record's, a run each
+Key = tuple[int, int, str]  # an entity's span or a relation's arguments, and its label
+Choice = TypeVar("Choice", Key, str)
+
+
+class Item(NamedTuple):
+    """Something to get right. Without a span, it is about the whole text."""
+
+    gold: str
+    span: tuple[int, int] | None = None
+    key: Key | None = None
+
+
+class Labels:
+    def vote(self, members: Predictions) -> Prediction:
+        """The majority's answer. A tie goes to the earliest run."""
+        if "labels" in members[0]:
+            return {"labels": _majority([member["labels"] for member in members])}
+        return {"label": Counter(member["label"] for member in members).most_common(1)[0][0]}
+
+    def items(self, record: Record) -> Iterator[Item]:
+        yield Item(_listed(record))
+
+    def judge(self, item: Item, record: Record, members: Predictions) -> tuple[float, str]:
+        """How well the seeds do on an item, and that in words."""
+        answers = Counter(map(_listed, members))
+        commonest, count = answers.most_common(1)[0]
+        return answers[item.gold] / len(members), f"{commonest} ({count} of {len(members)})"
+
+
+class Score(Labels):
+    def vote(self, members: Predictions) -> Prediction:
+        return {"score": fmean(member["score"] for member in members)}
+
+    def items(self, record: Record) -> Iterator[Item]:
+        yield Item(f"{record['score']:.2f}")
+
+    def judge(self, item: Item, record: Record, members: Predictions) -> tuple[float, str]:
+        mean = self.vote(members)["score"]
+        return -abs(mean - record["score"]), f"{mean:.2f}"
+
+
+class Entities(Labels):
+    def keys(self, prediction: Prediction) -> list[Key]:
+        return [(e["start"], e["end"], e["entity_group"]) for e in prediction["entities"]]
+
+    def vote(self, members: Predictions) -> Prediction:
+        won = _majority(list(map(self.keys, members)))
+        return cast(Prediction, {"entities": [{"start": a, "end": b, "entity_group": label} for a, b, label in won]})
+
+    def items(self, record: Record) -> Iterator[Item]:
+        for e in record["entities"]:
+            yield Item(e["label"], (e["start"], e["end"]), (e["start"], e["end"], e["label"]))
+
+    def judge(self, item: Item, record: Record, members: Predictions) -> tuple[float, str]:
+        right = sum(item.key in self.keys(member) for member in members)
+        return right / len(members), f"found by {right} of {len(members)}"
+
+
+class Relations(Entities):
+    def keys(self, prediction: Prediction) -> list[Key]:
+        return [(r["head"], r["tail"], r["label"]) for r in prediction["relations"]]
+
+    def vote(self, members: Predictions) -> Prediction:
+        won = _majority(list(map(self.keys, members)))
+        return {"relations": [{"head": head, "tail": tail, "label": label} for head, tail, label in won]}
+
+    def items(self, record: Record) -> Iterator[Item]:
+        for r in (r for r in record["relations"] if r["label"] != NO_RELATION):
+            head, tail = record["entities"][r["head"]], record["entities"][r["tail"]]
+            names = " → ".join(record["text"][e["start"] : e["end"]] for e in (head, tail))
+            span = min(head["start"], tail["start"]), max(head["end"], tail["end"])
+            yield Item(f"{r['label']}: {names}", span, (r["head"], r["tail"], r["label"]))
+
+
+def answers_of(kind: str) -> Labels:
+    return {"label": Labels, "score": Score, "entities": Entities, "relations": Relations}[TASK_KINDS[kind].answer]()
+
+
+def _majority(members: Sequence[Sequence[Choice]]) -> list[Choice]:
+    """Any two winners have a member in common, so entities never overlap and their tags are always valid."""
+    votes = Counter(item for member in members for item in set(member))
+    return sorted(item for item, count in votes.items() if 2 * count + (item in members[0]) > len(members))
+
+
+def _listed(record: Record | Prediction) -> str:
+    return ", ".join(sorted(labels_of(record))) or "no label"
