@@ -6,13 +6,17 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from graftbert.training import compare
+from graftbert.training.studies import scheduler
 from graftbert.training.studies.scheduler import worker_environments
 
 HOSTILE = "=1+1 <script>document.title='x'</script><img src=x> | *"
@@ -32,22 +36,44 @@ def options(bert, knowledge, corpus, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def study(options, tmp_path_factory):
-    """Killed after its first run, and then finished by two processes that share the folder."""
-    folder = tmp_path_factory.mktemp("study")
-    flags = [f"--{name}={value}" for name, value in options.items()]
-    command = [Path(sys.executable).with_name("graftbert"), "compare", *flags, "--output_dir", folder]
-    killed = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-    while not (done := list(folder.glob("runs/*/*/*/result.json"))) and killed.poll() is None:
-        time.sleep(0.05)
-    killed.kill()
-    killed.wait()
-    before = {file: file.stat().st_mtime_ns for file in done}
-    assert 0 < len(before) < 10
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as other:
-        compare(**options, output_dir=folder)
-    assert other.returncode == 0 and before == {file: file.stat().st_mtime_ns for file in done}
-    return folder
+def worker():
+    """One process for all the studies here, since starting one costs more than their runs."""
+    kept = scheduler._Worker(dict(os.environ))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scheduler, "_Worker", lambda environment: SimpleNamespace(do=kept.do, stop=lambda: None))
+        yield kept
+    kept.stop()
+
+
+def wait_for(folder, pattern, is_running):
+    while not (found := list(folder.glob(pattern))) and is_running():
+        time.sleep(0.02)
+    return found
+
+
+@pytest.fixture(scope="module")
+def history(options, worker, tmp_path_factory):
+    """A study's folder, and what three commands made of it."""
+    folder, ended = tmp_path_factory.mktemp("study"), threading.Event()
+
+    def kill_in_the_first_run():
+        if wait_for(folder, "runs/*/*/*/log.txt", lambda: not ended.is_set()):
+            worker.process.kill()
+
+    threading.Thread(target=kill_in_the_first_run).start()
+    try:
+        killed = compare(**options, seeds=1, output_dir=folder)
+    finally:
+        ended.set()
+    (first,) = folder.glob("runs/ner/bert/*")
+    with FileLock(first / ".lock", blocking=False):  # as another machine's worker would
+        shared = compare(**options, output_dir=folder)
+    return SimpleNamespace(folder=folder, killed=killed, shared=shared, last=compare(**options, output_dir=folder))
+
+
+@pytest.fixture
+def study(history):
+    return history.folder
 
 
 def table(folder, name):
@@ -55,12 +81,36 @@ def table(folder, name):
         return list(csv.DictReader(file))
 
 
-def test_each_run_is_done_once_and_reported(study, options):
-    logs = [file.read_text() for file in study.glob("runs/*/*/*/log.txt")]
-    assert len(logs) == 10 and sum(log.count("test f1:") for log in logs) <= 11  # one may have been killed late
+def test_a_killed_or_busy_run_is_left_for_later_and_the_others_go_on(history):
+    assert history.killed["failed"] == ["ner bert seed 1"]
+    assert [(name, why[:16]) for name, why in history.killed["missing"].items()] == [
+        ("ner bert seed 1", "Its process died")
+    ]
+    assert (history.shared["failed"], list(history.shared["missing"])) == ([], ["ner bert seed 1"])
+
+
+@pytest.mark.slow
+def test_a_killed_command_is_finished_by_two_that_share_its_folder(options, tmp_path):
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    command = [Path(sys.executable).with_name("graftbert"), "compare", *flags, "--output_dir", tmp_path]
+    with subprocess.Popen(command) as killed:
+        done = wait_for(tmp_path, "runs/*/*/*/result.json", lambda: killed.poll() is None)
+        killed.kill()
+    before = {file: file.stat().st_mtime_ns for file in done}
+    assert 0 < len(before) < 10
+    with subprocess.Popen(command) as one, subprocess.Popen(command) as other:
+        assert one.wait() == other.wait() == 0
+    assert before == {file: file.stat().st_mtime_ns for file in done}
+    logs = [file.read_text() for file in tmp_path.glob("runs/*/*/*/log.txt")]
+    assert len(list(tmp_path.glob("runs/*/*/*/result.json"))) == 10
+    assert sum(log.count("test f1:") for log in logs) <= 11  # one may have been killed late
+
+
+def test_each_run_is_done_once_and_reported(study, history):
+    assert [file.read_text().count("test f1:") for file in study.glob("runs/*/*/*/log.txt")] == [1] * 10
     assert not list(study.rglob("*.safetensors"))
 
-    result = compare(**options, output_dir=study)
+    result = history.last
     assert (result["missing"], result["failed"]) == ({}, [])
     plain, enhanced = result["scores"]
     stored = sorted(study.glob("runs/ner/enhanced-bert/*/result.json"))
@@ -103,22 +153,30 @@ class Page(HTMLParser):
 def test_the_page_in_a_browser(study, tmp_path):
     from matplotlib.image import imread
 
-    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
-    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}", *["--no-sandbox"] * (os.geteuid() == 0)]
-    command += ["--dump-dom", f"--screenshot={tmp_path / 'page.png'}", (study / "report.html").as_uri()]
-    page = Page(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
+    def shown(file):
+        """The page, and the share of its pixels that are more blue than red."""
+        flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
+        command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}", *["--no-sandbox"] * (os.geteuid() == 0)]
+        command += ["--dump-dom", f"--screenshot={tmp_path / 'page.png'}", file.as_uri()]
+        page = Page(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
+        pixels = imread(tmp_path / "page.png")
+        return page, (pixels[..., 2] > pixels[..., 0]).mean()
+
+    page, blue = shown(study / "report.html")
     assert not {"script", "img", "link"} & {*page.tags} and page.tags.count("circle") == 10
     assert "▲ better" in page.text and "<script>document.title" in page.text
-    pixels = imread(tmp_path / "page.png")
-    assert (pixels[..., 2] - pixels[..., 0] > 0.08).mean() > 0.01  # the better row is blue
+    unmarked = (study / "report.html").read_bytes().replace(b'<tr class="better">', b"<tr>")
+    (tmp_path / "control.html").write_bytes(unmarked)
+    assert blue > 2 * shown(tmp_path / "control.html")[1]  # the better row is blue
 
 
-def test_steps_run_once_and_a_failure_loses_nothing_else(cli, bert, tmp_path, monkeypatch):
+def test_steps_run_once_and_a_failure_loses_nothing_else(cli, bert, worker, tmp_path, monkeypatch):
     from graftbert.cli.demo_corpus import ONTOLOGY
 
     monkeypatch.chdir(tmp_path)
     rows = [{"text": f"{HOSTILE} aspirin {n}", "text_pair": f"gout {n % 3}", "score": n % 3} for n in range(12)]
-    Path("pairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    pairs, other = (str(tmp_path / name) for name in ("pairs.jsonl", "other.jsonl"))
+    Path(pairs).write_text("".join(json.dumps(row) + "\n" for row in rows))
     study = {
         "title": HOSTILE,
         "seeds": 1,
@@ -127,14 +185,13 @@ def test_steps_run_once_and_a_failure_loses_nothing_else(cli, bert, tmp_path, mo
             "lost": {"command": "knowledge build", "sources": "absent.csv"},
         },
         "options": {"model_name_or_path": str(bert), "max_steps": 4, "eval_strategy": "no"},
-        "tasks": {"mine": {"task": "similarity", "train_file": "pairs.jsonl", "test_file": "pairs.jsonl"}},
-        "models": {"bert": None, "enhanced-bert": {"knowledge": "${kb}"}, "broken": {"knowledge": "${lost}"}},
+        "tasks": {"mine": {"task": "similarity", "train_file": pairs, "test_file": pairs}},
+        "models": {"bert": None, "enhanced-bert": {"knowledge": "${kb}"}},
         "pairs": None,
         "published": {"bert": {"mine": 81.94}},
     }
     Path("study.json").write_text(json.dumps(study))
-    status, out, err = cli("compare", "study.json", "--keep_models", "--output_dir", "out")
-    assert status == 2 and "absent.csv" in err and json.loads(out)["failed"] == ["prepare lost", "mine broken seed 1"]
+    first = compare("study.json", keep_models=True, output_dir="out")
 
     folder = Path("out")
     assert len(list(folder.glob("runs/mine/*/*/output/model.safetensors"))) == 2
@@ -148,12 +205,16 @@ def test_steps_run_once_and_a_failure_loses_nothing_else(cli, bert, tmp_path, mo
     (run,) = folder.glob("runs/mine/bert/*")
     (run / "result.json").unlink()
     saved = (run / "output/model.safetensors").stat().st_mtime_ns
-    Path("other.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows[:6]))
-    study["models"] = {"bert": None, "enhanced-bert": {"knowledge": "${kb}", "test_file": "other.jsonl"}}
+    Path(other).write_text("".join(json.dumps(row) + "\n" for row in rows[:6]))
+    study["models"] |= {"enhanced-bert": {"knowledge": "${kb}", "test_file": other}, "broken": {"knowledge": "${lost}"}}
     Path("study.json").write_text(json.dumps(study))
-    again = compare("study.json", keep_models=True, output_dir="out")
+    (step,) = folder.glob("prepared/kb-*/result.json")
+    built = step.stat().st_mtime_ns
+    status, out, err = cli("compare", "study.json", "--keep_models", "--output_dir", "out")
+    assert status == 2 and "absent.csv" in err and json.loads(out)["failed"] == ["prepare lost", "mine broken seed 1"]
+    assert step.stat().st_mtime_ns == built
     assert (run / "output/model.safetensors").stat().st_mtime_ns == saved
-    assert again["scores"][0] == json.loads(out)["scores"][0]
+    assert first["scores"][0] == json.loads(out)["scores"][0]
     assert [row["Verdict"] for row in table(folder, "pairs")] == ["? different test sets"]
 
 
