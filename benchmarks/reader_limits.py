@@ -29,8 +29,8 @@ from pyarrow import parquet
 
 from graftbert.data_scripts import InputError
 from graftbert.data_scripts.corpora.corpus import Corpus
-from graftbert.data_scripts.corpora.input_options import InputOptions
 from graftbert.data_scripts.corpora.inputs import read_records
+from graftbert.data_scripts.corpora.options import InputOptions
 from graftbert.data_scripts.loading import DataOptions, read_data
 from graftbert.data_scripts.ontologies import read_ontologies
 from graftbert.training.knowledge.build import build_knowledge

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Sequence
 from dataclasses import fields
 
-from graftbert.data_scripts.corpora.input_options import InputOptions
 from graftbert.data_scripts.corpora.inputs import STANDARD_INPUT, check_input, read_records
+from graftbert.data_scripts.corpora.options import InputOptions
 from graftbert.data_scripts.outputs.results import WRITERS, opened_output, output_format, write_results
 from graftbert.training.core.command_line import Parser
 
@@ -20,7 +20,7 @@ def _parser() -> Parser:
         metavar="PATH",
         nargs="?",
         default=STANDARD_INPUT,
-        help="text, JSON Lines, CSV, TSV, Parquet, PubTator or a folder of .txt notes (default: standard input)",
+        help="a file in any --format, or a folder or an archive of them (default: standard input)",
     )
     for option in fields(InputOptions):
         parser.add_argument(f"--{option.name}", **option.metadata)
@@ -50,7 +50,7 @@ def main(arguments: Sequence[str]) -> None:
         model, tokenizer = load_finetuned(options.model, device=options.device, dtype=options.dtype)
         kind = model.config.task_kind
         task = TASK_KINDS[kind](model, tokenizer)
-        records = within_limits(read_records(options.path, kind, reading), where, tokenizer)  # type: ignore[arg-type]
+        records = within_limits(read_records(options.path, kind, reading), where, tokenizer)
         pairs = predicted(task, records, options.batch_size, 1 if is_piped and sys.stdin.isatty() else RECORDS_AT_ONCE)
         with tqdm(pairs, "Predicting", unit="record", delay=5, disable=stream.isatty()) as progress:
             results = ((record, output_record(record, answer(record, found))) for record, found in progress)

@@ -1,12 +1,11 @@
 """One way in for every task: a named corpus, or the user's own files."""
 
 import logging
-import os
 from dataclasses import fields
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
-from .errors import InputError
+from .errors import InputError, StrPath
 from .options import DataOptions
 from .records import KINDS, SPLITS, TaskData
 from .tasks import TASKS, builder_class
@@ -18,11 +17,11 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def load_task(name: str, data: str | os.PathLike[str] | None = None) -> "DatasetDict":
+def load_task(name: str, data: StrPath | None = None) -> "DatasetDict":
     """Return a corpus's splits. `data` is its folder or archive; without it, an open corpus is downloaded."""
     if name not in TASKS:
         raise _unknown(name, list(TASKS))
-    return _logged(read_data(DataOptions(task=name, data=None if data is None else os.fspath(data)))).splits
+    return _logged(read_data(DataOptions(task=name, data=data))).splits
 
 
 def load_data(options: DataOptions, *, for_training: bool = True) -> TaskData:

@@ -3,29 +3,42 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from .errors import StrPath
 from .records import KINDS
-from .tasks import TASKS
+
+# Each named task, and the module and class in `tasks` that read it.
+TASKS = {
+    "i2b2": "i2b2.I2B2",
+    "bc5-disease": "bc5cdr.BC5CDR",
+    "bc5-chemical": "bc5cdr.BC5CDR",
+    "bc5cdr": "bc5cdr.BC5CDR",
+    "chemprot": "chemprot.ChemProt",
+    "ddi": "ddi.DDI",
+    "biosses": "biosses.BIOSSES",
+    "clinical-sts": "clinical_sts.ClinicalSTS",
+    "mednli": "mednli.MedNLI",
+}
 
 
-def _option(purpose: str) -> Any:
-    return field(default=None, metadata={"help": purpose})
+def option(purpose: str, **more: object) -> Any:
+    return field(default=None, metadata={"help": purpose, **more})
 
 
 @dataclass(frozen=True)
 class DataOptions:
     """From Python, each `*_file` may also be a `datasets.Dataset`. Columns that are not named are guessed."""
 
-    task: str | None = _option(f"A corpus ({', '.join(TASKS)}), or the kind of your own data ({', '.join(KINDS)}).")
-    data: str | None = _option("The corpus's folder or archive. Without it, an open corpus is downloaded.")
-    train_file: str | None = _option("Your own training data: a file, a folder or an archive.")
-    validation_file: str | None = _option("Your own validation data. Without it, a fifth of train is held out.")
-    test_file: str | None = _option("Your own test data.")
-    text_column: str | None = _option("The column of the text, or of its words. Give a name, or a number from 1.")
-    text_pair_column: str | None = _option("The column of the second text, for similarity and nli.")
-    label_column: str | None = _option(
+    task: str | None = option(f"A corpus ({', '.join(TASKS)}), or the kind of your own data ({', '.join(KINDS)}).")
+    data: StrPath | None = option("The corpus's folder or archive. Without it, an open corpus is downloaded.")
+    train_file: StrPath | None = option("Your own training data: a file, a folder or an archive.")
+    validation_file: StrPath | None = option("Your own validation data. Without it, a fifth of train is held out.")
+    test_file: StrPath | None = option("Your own test data.")
+    text_column: str | None = option("The column of the text, or of its words. Give a name, or a number from 1.")
+    text_pair_column: str | None = option("The column of the second text, for similarity and nli.")
+    label_column: str | None = option(
         "The column of the label, the score, the tags or the entities; or `a,b,c` for 0/1 columns."
     )
-    id_column: str | None = _option("The column that identifies a record in saved predictions.")
-    group_column: str | None = _option("A column, such as the patient, whose records stay on one side of the hold-out.")
-    label_separator: str | None = _option("What separates the labels in one cell. It makes the task multi-label.")
-    negative_label: str | None = _option("The label of unrelated pairs, if it is not false, none or no_relation.")
+    id_column: str | None = option("The column that identifies a record in saved predictions.")
+    group_column: str | None = option("A column, such as the patient, whose records stay on one side of the hold-out.")
+    label_separator: str | None = option("What separates the labels in one cell. It makes the task multi-label.")
+    negative_label: str | None = option("The label of unrelated pairs, if it is not false, none or no_relation.")

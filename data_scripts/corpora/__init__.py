@@ -1,1 +1,1 @@
-"""Unlabelled text."""
+"""Unlabelled text: `--corpus`, and the input of `predict`."""

@@ -6,20 +6,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import reduce
-from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from ..files.downloads import digest_of
+from ..files.tally import Tally
+from ..records.origins import Origin
 from .named import DatasetSource, is_dataset
 from .options import CorpusOptions
-from .origins import Origin
 from .paragraphs import documents_of
 from .sources import FileSource
-from .tally import Tally
 
 logger = logging.getLogger(__name__)
 
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Paths = StrPath | Sequence[StrPath]
 
 
 class Corpus:
@@ -72,7 +71,7 @@ class Corpus:
             tally.log()
 
     @property
-    def sources(self) -> list[dict[str, Any]]:
+    def sources(self) -> list[dict[str, object]]:
         """A `name`, `licence`, `restricted` and `public` for each kind of text. Before a pass, it opens each file."""
         if self._origins is None:
             parts = (part for source in self._sources for part in source.parts(Tally(quiet=True)))

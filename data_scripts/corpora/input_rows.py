@@ -1,109 +1,106 @@
-"""Records from the rows of a table, a Parquet file or JSON Lines."""
+"""`predict`'s input from rows."""
 
 import logging
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
-from ..errors import InputError
-from ..records import NO_RELATION, Record
-from ..tables.cells import as_list, is_blank, require_readable_lists
-from ..tables.columns import ID_NAMES, NAMES
-from ..tables.row_streams import NumberedRows, Row, listing, named_column, usual_column
-from .input_options import InputOptions
+from ..errors import InputError, StrPath
+from ..records import NO_RELATION, PAIR_KINDS, Entity, Record, Relation, extras, squeezed
+from ..tables.cells import as_list, as_words, is_blank, require_readable_lists
+from ..tables.columns import ID_NAMES, NAMES, WORDS, Columns, Roles, header_names
+from ..tables.rows import Row
+from .options import InputOptions
 
 logger = logging.getLogger(__name__)
 
-PAIR_KINDS = ("similarity", "nli")
 USUAL_IDS = ("id", "note_id", "row_id", *ID_NAMES[1:])
 
 
-def text_names(kind: str) -> dict[str, list[str]]:
+def known_columns(kind: str, options: InputOptions) -> list[str]:
+    given = (options.text_column, options.text_pair_column, options.id_column)
+    return header_names(given, *_text_names(kind).values(), USUAL_IDS, [WORDS])
+
+
+def _text_names(kind: str) -> dict[str, list[str]]:
     """The usual names of `text` and, where the model takes it, `text_pair`."""
-    return {role: names.split() for role, names in NAMES[kind].items() if role != "label"}
+    return {role: names for role, names in NAMES[kind].items() if role != "label"}
 
 
 def from_rows(
-    rows: NumberedRows, name: str, kind: str, options: InputOptions, *, cells_may_be_empty: bool = True
+    rows: Iterator[Row], file: StrPath, kind: str, options: InputOptions, *, cells_may_be_empty: bool
 ) -> Iterator[Record]:
     """The first row decides which columns are read."""
-    columns: dict[str, str] = {}
-    for number, row in rows:
+    roles: Roles = {}
+    for row in rows:
+        if not roles:
+            names, roles = row.columns, _roles(Columns(file, row, row.line), kind, options)
+        cells = row.under(names).cells
+        record = Record(text="")
+        for role in ("text", "text_pair") if kind in PAIR_KINDS else ("text",):
+            text = " ".join(as_words(cells[roles[WORDS]])) if WORDS in roles else cells[roles[role]]
+            if not isinstance(text, str) and not (text is None and cells_may_be_empty):
+                raise InputError.at(file, row.line, f'"{names[roles[role]]}" is missing, or is not a string.')
+            extras(record)[role] = text or ""
+        if "id" in roles:
+            identifier = cells[roles["id"]]
+        else:  # in JSON, a later row may have one
+            identifier = next((row.get(name) for name in USUAL_IDS if name in row.columns), None)
+        if not is_blank(identifier):
+            extras(record)["id"] = identifier  # passed through as it is, so it need not be a string
         if kind == "relation":
-            require_readable_lists(map(row.get, ("entities", "relations")), name, number)
-        try:
-            columns = columns or _columns(row, name, kind, options)
-            identifier = row.get(columns.get("id") or next((key for key in USUAL_IDS if key in row), "id"))
-            record: Record = {} if is_blank(identifier) else {"id": identifier}
-            for role in ("text", "text_pair") if kind in PAIR_KINDS else ("text",):
-                text = row.get(columns[role])
-                if not isinstance(text, str) and not (text is None and cells_may_be_empty):
-                    raise ValueError(f'"{columns[role]}" is missing, or is not a string.')
-                record[role] = text or ""
-            if kind == "relation":
-                record |= _arguments(row, record["text"], cells_may_be_empty=cells_may_be_empty)
-        except ValueError as error:
-            raise InputError.at(name, number, str(error)) from error
+            require_readable_lists(map(row.get, ("entities", "relations")), file, row.line)
+            try:
+                _add_arguments(record, row, cells_may_be_empty=cells_may_be_empty)
+            except ValueError as error:
+                raise InputError.at(file, row.line, str(error)) from error
         yield record
 
 
-def _columns(row: Row, name: str, kind: str, options: InputOptions) -> dict[str, str]:
-    columns = {}
-    for role in (*text_names(kind), "id"):
-        if (given := getattr(options, f"{role}_column")) is not None:
-            if (column := named_column(row, given)) is None:
-                raise ValueError(f"has no column {given!r} for --{role}_column. {listing(row)}")
-            columns[role] = column
-    for role, names in text_names(kind).items():
-        if role not in columns:
-            free = [name for name in names if name not in columns.values()] or names
-            columns[role] = usual_column(row, free, f"--{role}_column")
-    if columns["text"] == columns.get("text_pair"):
-        raise ValueError("the two texts must be in different columns.")
-    if "id" not in columns:
-        ids = [name for name in USUAL_IDS if name in row][:1] or [name for name in row if name.endswith("_id")]
+def _roles(columns: Columns, kind: str, options: InputOptions) -> Roles:
+    usual, names = _text_names(kind), columns.first.columns
+    roles = columns.resolve(usual, {role: getattr(options, f"{role}_column") for role in (*usual, "id")})
+    if "text" not in roles and kind not in PAIR_KINDS and (words := columns.words()) is not None:
+        roles["text"] = roles[WORDS] = words
+    if missing := [role for role in usual if role not in roles]:
+        raise columns.unclear(missing[0], f"has no column {missing[0]!r}")
+    if "id" not in roles:
+        ids = [name for name in USUAL_IDS if name in names][:1] or [name for name in names if name.endswith("_id")]
         if len(ids) == 1:
-            columns["id"] = ids[0]
-        elif row.keys() - {*columns.values(), "entities", "relations", "pairs_listed"}:
-            logger.info("%s: no column is clearly the id, so none is passed on. Name one with --id_column.", name)
-    return columns
+            roles["id"] = columns.named(ids[0], "--id_column")
+        elif set(names) - {*(names[at] for at in roles.values()), "entities", "relations", "pairs_listed"}:
+            message = "%s: no column is clearly the id, so none is passed on. Name one with --id_column."
+            logger.info(message, columns.source)
+    return roles
 
 
-def _arguments(row: Row, text: str, *, cells_may_be_empty: bool) -> Record:
-    is_empty = cells_may_be_empty and "entities" in row and is_blank(row["entities"])
+def _add_arguments(record: Record, row: Row, *, cells_may_be_empty: bool) -> None:
+    is_empty = cells_may_be_empty and "entities" in row.columns and is_blank(row.get("entities"))
     given = [] if is_empty else as_list(row.get("entities"))
-    if given is None or not all(isinstance(entity, dict) for entity in given):
+    entities = [entity for entity in given or [] if isinstance(entity, dict)]
+    if given is None or len(entities) < len(given):
         example = '[{"start": 0, "end": 7, "label": "DRUG"}, …]'
         raise ValueError(f'"entities" is missing, or is not a list of objects such as {example}.')
-    entities = [_entity(entity, index, text) for index, entity in enumerate(given)]
-    if str(row.get("pairs_listed")).lower() not in ("true", "1"):
-        return {"entities": entities}
-    return {"entities": entities, "pairs_listed": True, "relations": _pairs(as_list(row.get("relations")), len(given))}
+    record["entities"] = [_entity(entity, index, record["text"]) for index, entity in enumerate(entities)]
+    if str(row.get("pairs_listed")).lower() in ("true", "1"):
+        record["pairs_listed"], record["relations"] = True, _pairs(as_list(row.get("relations")), len(entities))
 
 
-def _entity(given: Record, index: int, text: str) -> Record:
+def _entity(given: dict[str, object], index: int, text: str) -> Entity:
     """`entity_group` and `word` are what an entity model writes, so its output can be piped in."""
     start, end, label = given.get("start"), given.get("end"), given.get("label") or given.get("entity_group")
-    if not (type(start) is type(end) is int and 0 <= start < end <= len(text) and isinstance(label, str)):
+    if not (type(start) is int and type(end) is int and 0 <= start < end <= len(text) and isinstance(label, str)):
         raise ValueError(
             f"entity {index} needs a label, and a start and an end within the text's {len(text)} characters."
         )
     covered, word = text[start:end], given.get("word")
-    if covered.isspace() or (isinstance(word, str) and _letters(word) != _letters(covered)):
+    if covered.isspace() or (isinstance(word, str) and squeezed(word) != squeezed(covered)):
         raise ValueError(f"the offsets of entity {index} give {covered!r}, not {word or 'a word'!r}. Mend them.")
-    return {**given, "label": label}
+    return cast(Entity, {**given, "label": label})
 
 
-def _letters(text: str) -> str:
-    """An uncased tokenizer reports a word in lower case, with its own spacing."""
-    return "".join(text.split()).casefold()
-
-
-def _pairs(given: list[Any] | None, count: int) -> list[Record]:
-    def is_pair(item: Any) -> bool:
-        return isinstance(item, dict) and all(
-            type(item.get(k)) is int and 0 <= item[k] < count for k in ("head", "tail")
-        )
-
-    if given is None or not all(map(is_pair, given)):
+def _pairs(given: list[object] | None, count: int) -> list[Relation]:
+    pairs = [item for item in given or [] if isinstance(item, dict)]
+    ends = [item.get(end) for item in pairs for end in ("head", "tail")]
+    if given is None or len(pairs) < len(given) or not all(type(end) is int and 0 <= end < count for end in ends):
         raise ValueError('with "pairs_listed", each of "relations" needs a "head" and a "tail" that index "entities".')
-    return [{"head": item["head"], "tail": item["tail"], "label": NO_RELATION} for item in given]
+    return [{"head": item["head"], "tail": item["tail"], "label": NO_RELATION} for item in pairs]

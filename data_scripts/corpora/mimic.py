@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..tables.row_streams import Row
-from .origins import MIMIC_III, MIMIC_IV, Origin
+from ..files.tally import Tally
+from ..records.origins import MIMIC_III, MIMIC_IV, Origin
+from ..tables.rows import Row
 from .paragraphs import unwrapped
-from .tally import Tally
 
 _BRACKETED = re.compile(r"\[\*\*([^\[\]]{0,200}?)\*\*\]")
 _BLANKED = re.compile(r"_{3,}")
@@ -15,11 +15,11 @@ _SHIFTED_DATE = re.compile(r"\d+([-/]\d+)+|\d{4}")
 _UNMARKED = {"", "0", "0.0", "false", "none", "null", "nan", "na", "n/a", "<na>", "\\n"}
 
 
-def mimic_origin(row: Row) -> Origin | None:
+def mimic_origin(columns: set[str]) -> Origin | None:
     """An extract that keeps only some of the columns is MIMIC too: `hadm_id` is its own coinage."""
-    if {"note_id", "subject_id"} <= row.keys() and row.keys() & {"hadm_id", "note_seq"}:
+    if {"note_id", "subject_id"} <= columns and columns & {"hadm_id", "note_seq"}:
         return MIMIC_IV
-    if "hadm_id" in row or {"subject_id", "iserror"} <= row.keys():
+    if "hadm_id" in columns or {"subject_id", "iserror"} <= columns:
         return MIMIC_III
     return None
 

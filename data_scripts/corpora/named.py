@@ -3,21 +3,25 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..errors import InputError
-from ..tables.row_streams import NumberedRows, as_row
+from ..errors import InputError, StrPath
+from ..files.tally import Tally
+from ..records.origins import OWN_TEXT, Origin
+from ..tables.rows import Row
 from .options import CorpusOptions
-from .origins import OWN_TEXT, Origin
-from .sources import FileSource, Part
-from .tabular import read_rows
-from .tally import Tally
+from .sources import FileSource
+from .tabular import Part, read_rows
+
+if TYPE_CHECKING:
+    from datasets import Dataset, IterableDataset
 
 PREFIX = "datasets:"
 
 
-def is_dataset(given: str | os.PathLike[str]) -> bool:
+def is_dataset(given: StrPath) -> bool:
     """A folder from `save_to_disk` needs no prefix."""
     return os.fspath(given).startswith(PREFIX) or _is_saved(Path(given).expanduser())
 
@@ -28,7 +32,7 @@ def _is_saved(folder: Path) -> bool:
 
 
 class DatasetSource:
-    def __init__(self, given: str | os.PathLike[str], options: CorpusOptions) -> None:
+    def __init__(self, given: StrPath, options: CorpusOptions) -> None:
         self.given, self.options = os.fspath(given), options
         fields = self.given.removeprefix(PREFIX).split(":", 2) if self.given.startswith(PREFIX) else [self.given]
         name, config, split = (*fields, "", "")[:3]
@@ -53,7 +57,7 @@ class DatasetSource:
         if self.is_local:
             yield from FileSource(self.folder, self.options).fingerprints()
 
-    def _splits(self, name: str, config: str | None) -> Any:
+    def _splits(self, name: str, config: str | None) -> "dict[str, Dataset | IterableDataset]":
         import datasets
 
         if self.is_local and _is_saved(self.folder):
@@ -66,9 +70,9 @@ class DatasetSource:
             self.version = str(builder.config.data_files)  # their addresses name the commit
         return builder.as_streaming_dataset()
 
-    def _rows(self) -> NumberedRows:
+    def _rows(self) -> Iterator[Row]:
         with self._explained():
-            yield from enumerate(map(as_row, self.dataset.with_format(None)), 1)
+            yield from starmap(Row.of, enumerate(self.dataset.with_format(None), 1))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,8 +1,10 @@
-"""The options that say how `--corpus` is read."""
+"""The options that say how `--corpus` and `predict`'s input are read."""
 
 from dataclasses import dataclass, field
 
 from ..errors import InputError
+from ..formats import formats_for
+from ..options import option
 
 BOUNDARIES = ("auto", "blank-line", "line", "file")
 
@@ -29,3 +31,14 @@ class CorpusOptions:
         if self.document_boundary not in BOUNDARIES:
             choices = ", ".join(BOUNDARIES)
             raise InputError(f"--document_boundary must be one of {choices}, not {self.document_boundary!r}.")
+
+
+@dataclass(kw_only=True)
+class InputOptions:
+    format: str | None = option(
+        "text is a text a line, note a text a file, and csv any table (default: told from the name and the first line)",
+        choices=("text", "note", *(form.name for form in formats_for("text"))),
+    )
+    text_column: str | None = option("the column or JSON key of the text: a name, or a number from 1")
+    text_pair_column: str | None = option("that of the second text, for similarity and nli")
+    id_column: str | None = option("that of the id, which is passed through")

@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 
-from .tally import Tally
+from ..files.tally import Tally
+from ..formats.base import END
+from ..records.standoff import Document
 
-END = ""
 MAX_DOCUMENT_LENGTH = 200_000
+
+
+def paragraphs_of(documents: Iterable[Document]) -> Iterator[str]:
+    """A title is a paragraph, and so is each line."""
+    for document in documents:
+        title, rest = document.text[: document.title_length or 0], document.text[document.title_length or 0 :]
+        yield from filter(None, (title, *rest.split("\n")))
+        yield END
 
 
 def documents_of(paragraphs: Iterable[str], tally: Tally) -> Iterator[str]:

@@ -1,14 +1,15 @@
-"""Plain text, in which a line is a paragraph, and the titles and abstracts of PubTator files."""
+"""Plain text, in which a line is a paragraph."""
 
 from collections.abc import Iterator
 from itertools import chain
 
-from ..files.members import Member
-from ..formats.pubtator import citations
-from .lines import is_sound, line_pieces, whole_lines
+from ..files.binary import open_binary
+from ..files.paths import Member
+from ..files.tally import Tally
+from ..files.text import decoded_lines
+from ..formats.base import END
 from .options import CorpusOptions
-from .paragraphs import END, MAX_DOCUMENT_LENGTH, last_break, unwrapped
-from .tally import Tally
+from .paragraphs import MAX_DOCUMENT_LENGTH, last_break, unwrapped
 
 LONGEST_NOTE = 100_000
 OPENING_LENGTH = 1_000_000
@@ -31,14 +32,16 @@ def read_plain(file: Member, options: CorpusOptions, tally: Tally, *, in_collect
 
 def _lines(file: Member, tally: Tally) -> Iterator[str]:
     """Lines with their ends. A very long one comes in pieces, cut between sentences."""
-    rest = ""
-    for number, piece in line_pieces(file, tally, MAX_DOCUMENT_LENGTH // 2):
-        line = rest + piece
-        cut = len(line) if len(piece) < MAX_DOCUMENT_LENGTH // 2 or piece.endswith("\n") else last_break(line)
-        line, rest = line[:cut], line[cut:]
-        if line and is_sound(line, file, number, tally):
-            yield line
-    if rest and is_sound(rest, file, number, tally):
+    rest, number, length = "", 1, MAX_DOCUMENT_LENGTH // 2
+    with open_binary(file) as stream:
+        for piece in decoded_lines(stream, file, tally, piece_length=length):
+            line = rest + piece
+            cut = len(line) if len(piece) < length or piece.endswith("\n") else last_break(line)
+            line, rest = line[:cut], line[cut:]
+            if line and tally.is_sound(line, file, number):
+                yield line
+            number += piece.endswith("\n")
+    if rest and tally.is_sound(rest, file, number):
         yield rest
 
 
@@ -55,10 +58,3 @@ def _boundary_of(opening: str, options: CorpusOptions, *, in_collection: bool) -
         return "file"
     has_blank_line = any(not line.strip() for line in opening.strip().split("\n"))
     return "blank-line" if has_blank_line or options.unwrap_lines else "line"
-
-
-def read_citations(file: Member, tally: Tally) -> Iterator[str]:
-    lines = ((number, line.rstrip("\n")) for number, line in enumerate(whole_lines(file, tally), 1))
-    for citation in citations(((n, line) for n, line in lines if is_sound(line, file, n, tally)), file.name):
-        yield from filter(None, (citation.text[: citation.title_length], citation.text[citation.title_length :]))
-        yield END

@@ -1,32 +1,27 @@
 """What `--corpus` may name. Each source gives its parts, a file or a dataset each, as an origin and paragraphs."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
+from ..files.archives import holds_files, members
 from ..files.downloads import file_digest
-from ..files.members import Member, holds_files, members
-from ..files.paths import exists, files_below
-from ..formats.articles import layout_of, read_articles
-from ..formats.detection import is_side_file, unlabelled_format_of
-from ..tables.row_streams import parquet_rows
+from ..files.paths import Member, exists, files_below, is_side_file
+from ..files.tally import Tally
+from ..formats import format_of
+from ..formats.base import Opening, Source
+from ..records.origins import OWN_TEXT
 from .options import CorpusOptions
-from .origins import OWN_TEXT, Origin
-from .plain import read_citations, read_plain
-from .tabular import csv_rows, json_rows, read_rows
-from .tally import Tally
+from .paragraphs import paragraphs_of
+from .plain import read_plain
+from .tabular import Part, known_columns, read_rows
 from .twins import Twins
-
-Part = tuple[Origin, Iterator[str]]
-
-_FORMATS = "plain text, JSON Lines, CSV, TSV, Parquet, PubTator, PubMed XML or JATS"
 
 
 class FileSource:
     """A file, a folder or an archive. A fault in a file that was named is an error; in one of many, a counted skip."""
 
-    def __init__(self, path: str | os.PathLike[str], options: CorpusOptions) -> None:
+    def __init__(self, path: StrPath, options: CorpusOptions) -> None:
         self.path, self.options = Path(path).expanduser(), options
         if not exists(self.path):
             hint = f" For a dataset on the Hub, write datasets:{path}." if _may_be_a_name(self.path) else ""
@@ -67,21 +62,18 @@ class FileSource:
             yield f"{''.join(self.path.suffixes)} {file_digest(self.path)}"
 
     def _part(self, file: Member, tally: Tally) -> Part:
-        match unlabelled_format_of(file):
-            case "text":
-                return OWN_TEXT, read_plain(file, self.options, tally, in_collection=self.is_collection)
-            case "pubtator":
-                return OWN_TEXT, read_citations(file, tally)
-            case "xml":
-                layout = layout_of(file)
-                return layout.origin, read_articles(file, layout, self.options, tally)
-            case "json":
-                return read_rows(json_rows(file, tally), file, self.options, tally)
-            case "table":
-                return read_rows(csv_rows(file, self.options, tally), file, self.options, tally)
-            case "parquet":
-                return read_rows(parquet_rows(file), file, self.options, tally)
-        raise InputError.at(file, None, f"is not read as a corpus. Give {_FORMATS}.")
+        if (form := format_of(Opening(file), "text")) is None:
+            return OWN_TEXT, read_plain(file, self.options, tally, in_collection=self.is_collection)
+        if form.text_beside and self.is_collection:
+            raise InputError.at(file, None, "only annotates a text, which is read by itself.")
+        columns, abstracts_only = known_columns(self.options), self.options.abstracts_only
+        source = Source(file, known_columns=columns, abstracts_only=abstracts_only, tally=tally)
+        if form.rows:
+            return read_rows(form.rows(source), file, self.options, tally, form.origin)
+        if form.documents:
+            return form.origin, paragraphs_of(form.documents(source))
+        assert form.paragraphs
+        return form.origin, form.paragraphs(source)
 
 
 def _may_be_a_name(path: Path) -> bool:

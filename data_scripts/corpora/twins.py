@@ -5,9 +5,10 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from ..errors import InputError
-from ..files.members import Member, members
-from ..formats.articles import layout_of
-from ..formats.detection import suffix_of
+from ..files.archives import members
+from ..files.paths import Member, suffix_of
+from ..formats.articles import JATS, PUBMED
+from ..formats.base import Opening
 
 _ACCESSION = re.compile(r"pmc\d+(\.\d+)?")
 
@@ -34,6 +35,6 @@ def _article_name(file: Member) -> str:
 def _is_article(file: Member) -> bool:
     """Other XML beside a text, such as its annotations, is not read in its place."""
     try:
-        return suffix_of(file) in (".xml", ".nxml") and bool(layout_of(file))
+        return suffix_of(file) in (".xml", ".nxml") and Opening(file).root in JATS.roots | PUBMED.roots
     except InputError:
         return False

@@ -2,10 +2,8 @@
 
 import json
 import re
-from os import PathLike
-from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from .limits import MAX_NESTING
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -13,17 +11,7 @@ _MARK = re.compile(r'\\ud[89ab]..\\ud[c-f]..|(?P<half>\\ud[89a-f][\da-f]{2})|\\.
 _STEPS = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
-def parse_object(line: str, path: str | PathLike[str], number: int) -> dict[str, Any]:
-    return as_object(parse_json(line, path, number), path, number)
-
-
-def as_object(item: Any, path: str | PathLike[str], number: int) -> dict[str, Any]:
-    if not isinstance(item, dict):
-        raise InputError.at(path, number, f'expected an object such as {{"text": ...}}, not {str(item)[:40]!r}.')
-    return item
-
-
-def parse_json(text: str, path: str | PathLike[str], first_line: int) -> Any:
+def parse_json(text: str, path: StrPath, first_line: int) -> object:
     require_storable(text, path, first_line)
     try:
         return json.loads(text)
@@ -34,7 +22,7 @@ def parse_json(text: str, path: str | PathLike[str], first_line: int) -> Any:
         raise InputError.at(path, first_line, f"the JSON cannot be read ({error}).") from error
 
 
-def require_storable(text: str, path: str | PathLike[str], first_line: int) -> None:
+def require_storable(text: str, path: StrPath, first_line: int) -> None:
     """Half a surrogate pair and deep nesting both parse, and then break whatever prints or stores the value."""
     if not _SURROGATE.search(text) and text.count("[") + text.count("{") <= MAX_NESTING:
         return
@@ -49,10 +37,3 @@ def require_storable(text: str, path: str | PathLike[str], first_line: int) -> N
                 problem = f"it nests deeper than the limit of {MAX_NESTING} levels. Flatten it."
             line, column = text.count("\n", 0, mark.start()), mark.start() - text.rfind("\n", 0, mark.start())
             raise InputError.at(path, first_line + line, f"the JSON cannot be read at column {column}: {problem}")
-
-
-def refuse_document(line: str, path: str | PathLike[str], number: int) -> None:
-    """An array, or an object spread over lines, cannot be streamed. `line` is the file's first."""
-    if line.strip() == "{" or line.lstrip().startswith("["):
-        problem = "this is one JSON document, not one object a line. Convert it, as with `jq -c '.[]'`."
-        raise InputError.at(path, number, problem)

@@ -1,8 +1,6 @@
 """The most that the readers take. Past a limit a file is refused at once, where it would exhaust memory or time."""
 
-from os import PathLike
-
-from ..errors import InputError
+from ..errors import InputError, StrPath
 
 # Real text packs up to some 30 times. Far beyond that, a file's size says nothing of what reading it will cost.
 MAX_PACKING_RATIO = 100
@@ -21,7 +19,7 @@ def most_unpacked(packed: int) -> int:
 
 
 def require_plausible(
-    path: str | PathLike[str], *, packed: int, unpacked: int, fix: str = "unpack it and give what comes out"
+    path: StrPath, *, packed: int, unpacked: int, fix: str = "unpack it and give what comes out"
 ) -> None:
     if unpacked > most_unpacked(packed):
         limit = f"{MAX_PACKING_RATIO} times its size plus {ALWAYS_UNPACKED_BYTES / 2**20:g} MiB"
@@ -29,7 +27,7 @@ def require_plausible(
         raise InputError.at(path, None, f"{found}, past the limit of {limit}. If you trust it, {fix}.")
 
 
-def require_table(path: str | PathLike[str], line: int | None, *, columns: int, missing_cells: int) -> None:
+def require_table(path: StrPath, line: int | None, *, columns: int, missing_cells: int) -> None:
     """Every row is filled up to the widest, so a few bytes could stand for very many cells."""
     if columns > MAX_COLUMNS:
         problem = f"has {columns:,} columns, past the limit of {MAX_COLUMNS:,}. Are its line ends missing?"

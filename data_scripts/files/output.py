@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from .downloads import cache_dir, digest_of
 from .ownership import contents, renew, replace, scratch_folder
 
 
-def require_unused(output_dir: str | os.PathLike[str], alternative: str = "") -> Path:
+def require_unused(output_dir: StrPath, alternative: str = "") -> Path:
     """Refuse a folder that holds anything or cannot be written. Call this before any long work."""
     folder = Path(output_dir).expanduser()
     if contents(folder):
@@ -42,7 +42,7 @@ def claimed(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def staged(output_dir: str | os.PathLike[str], last: str | None = None, *, again: bool = False) -> Iterator[Path]:
+def staged(output_dir: StrPath, last: str | None = None, *, again: bool = False) -> Iterator[Path]:
     """Yield a scratch folder whose content moves to `output_dir` if the block succeeds.
 
     A new folder appears in one rename. One that exists may be a mount point or the working directory, so its files

@@ -17,6 +17,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from .downloads import file_digest
+
 logger = logging.getLogger(__name__)
 
 LEDGER = ".graftbert-files.json"
@@ -85,19 +87,19 @@ def remove(folder: Path, is_ours: Callable[[str], object], mark: str | None = No
 def recorded(folder: Path) -> set[Path]:
     """The files that are still as the folder's ledger says that we wrote them."""
     ledger = _ledger(folder)
-    return {file for file in _files_in(folder, ledger) if _digest(file) in ledger[_name(file, folder)]}
+    return {file for file in _files_in(folder, ledger) if file_digest(file) in ledger[_name(file, folder)]}
 
 
 def adopt(folder: Path, files: Iterable[Path]) -> None:
     """Begin a ledger, if there is none, with the files that a release before ledgers wrote."""
     if not (folder / LEDGER).exists():
-        _write_ledger(folder, {_name(file, folder): [_digest(file)] for file in files if file.is_file()})
+        _write_ledger(folder, {_name(file, folder): [file_digest(file)] for file in files if file.is_file()})
 
 
 def renew(folder: Path, scratch: Path, last: str | None = None) -> None:
     """Put the files of `scratch` in place of those in the ledger. Another's file that is in the way gets a new name."""
     ours, ledger = recorded(folder), _ledger(folder)
-    new = {_name(file, scratch): [_digest(file)] for file in sorted(scratch.rglob("*")) if file.is_file()}
+    new = {_name(file, scratch): [file_digest(file)] for file in sorted(scratch.rglob("*")) if file.is_file()}
     old = {name: digests for name, digests in ledger.items() if folder / name in ours}
     _write_ledger(folder, old | {name: [*old.get(name, []), *new[name]] for name in new})  # a kill leaves either one
     for name in sorted(new, key=lambda name: name == last):
@@ -148,11 +150,6 @@ def _files_in(folder: Path, names: Iterable[str]) -> list[Path]:
 
 def _name(file: Path, folder: Path) -> str:
     return file.relative_to(folder).as_posix()
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _idle_seconds(folder: Path) -> float:

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from .limits import require_plausible
 from .paths import refuse_pipe
+
+if TYPE_CHECKING:
+    from pyarrow import Array, RecordBatch
 
 _BYTES_A_VALUE = 8
 _SMALL_FILE = 8 * 2**20
@@ -17,7 +20,7 @@ _NEVER_DICTIONARIES = frozenset({"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"})
 
 
 @contextmanager
-def parquet_errors(path: str | PathLike[str]) -> Iterator[None]:
+def parquet_errors(path: StrPath) -> Iterator[None]:
     from pyarrow import ArrowException
 
     try:
@@ -26,8 +29,8 @@ def parquet_errors(path: str | PathLike[str]) -> Iterator[None]:
         raise InputError.at(path, None, f"is not a whole Parquet file ({error}).") from error
 
 
-def measured_batches(path: str | PathLike[str]) -> Iterator[tuple[Any, int]]:
-    """Each `RecordBatch`, and the bytes that its values take when written out."""
+def measured_batches(path: StrPath) -> Iterator[tuple["RecordBatch", int]]:
+    """Each batch, and the bytes that its values take when written out."""
     from pyarrow import parquet
 
     refuse_pipe(path)
@@ -50,7 +53,7 @@ def measured_batches(path: str | PathLike[str]) -> Iterator[tuple[Any, int]]:
                     yield batch, size
 
 
-def _written_out(array: Any) -> int:
+def _written_out(array: "Array") -> int:
     from pyarrow import compute, types
 
     if types.is_dictionary(array.type):

@@ -3,13 +3,16 @@
 import errno
 import logging
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 
 logger = logging.getLogger(__name__)
+
+_SIDE_FILE = re.compile(r"(read_?me|licen[cs]e|copying|changelog|attribution|(md5|sha\d+)sums?)(\.|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,13 @@ class Member(os.PathLike[str]):
         return self.name
 
 
-def refuse_pipe(path: str | os.PathLike[str]) -> None:
+def refuse_pipe(path: StrPath) -> None:
     """Files are opened once to recognise them and again to read them, so a pipe would lose its start."""
     if Path(path).expanduser().is_fifo():
         raise InputError.at(path, None, "is a pipe, which can be read only once. Save it to a file first.")
 
 
-def exists(path: str | os.PathLike[str]) -> bool:
+def exists(path: StrPath) -> bool:
     """Refuses a loop of links, which `Path.exists` would call missing."""
     try:
         Path(path).expanduser().stat()
@@ -70,3 +73,14 @@ def is_hidden(name: str) -> bool:
 def as_id(name: str) -> str:
     """The bytes of a file's name that are not UTF-8 arrive as lone surrogates, which cannot be stored."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def is_side_file(path: StrPath) -> bool:
+    """Whether its name says that a file is about the data, as a read-me is."""
+    return bool(_SIDE_FILE.match(Path(str(path)).name))
+
+
+def suffix_of(path: StrPath) -> str:
+    """`.csv` for `NOTES.CSV.gz`."""
+    suffixes = reversed(Path(str(path).lower()).suffixes)
+    return next((suffix for suffix in suffixes if suffix not in (".gz", ".bz2", ".xz")), "")

@@ -1,18 +1,17 @@
 """What files come to when unpacked, counted without holding any of it."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate, chain
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from . import limits
+from .binary import open_binary, packing_of
 from .parquet import measured_batches
-from .text import open_binary, packing_of
 
 
-def require_split_fits(source: str | os.PathLike[str], files: Iterable[Path]) -> None:
+def require_split_fits(source: StrPath, files: Iterable[Path]) -> None:
     if any(total > limits.MAX_BYTES for total in accumulate(chain.from_iterable(map(_unpacked_sizes, files)))):
         problem = f"is over the limit of {limits.MAX_BYTES / 2**30:g} GiB a split, unpacked. Use a part of it."
         raise InputError.at(source, None, problem)
@@ -32,10 +31,13 @@ def _unpacked_sizes(file: Path) -> Iterator[int]:
 class Allowance:
     """What may come out of an archive. Those inside it draw on the same, or their ratios would multiply."""
 
-    def __init__(self, archive: str | os.PathLike[str]) -> None:
+    def __init__(self, archive: StrPath) -> None:
         self.archive, self.packed, self.spent = archive, Path(archive).stat().st_size, 0
 
-    def spend(self, size: int) -> None:
+    def admit(self, name: str, *, is_plain: bool) -> None:
+        """Any entry may be streamed, since its name never becomes a path."""
+
+    def spend(self, size: int, files: int = 0) -> None:
         self.spent += size
         limits.require_plausible(self.archive, packed=self.packed, unpacked=self.spent)
 

@@ -1,122 +1,39 @@
-"""Text files as people save them: compressed or not, in UTF-8, UTF-16 or Windows-1252, with any line ends."""
+"""Text as people save it: in UTF-8, UTF-16 or Windows-1252, with any line ends."""
 
-import bz2
-import codecs
-import gzip
 import io
 import logging
-import lzma
+import math
 import re
-import sys
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from os import PathLike
-from pathlib import Path
-from typing import Any, BinaryIO, cast
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
-from tqdm import tqdm
-
-from ..errors import InputError
-from .limits import MAX_RECORD_LENGTH, require_plausible
-from .paths import exists, refuse_pipe
+from ..errors import InputError, StrPath
+from .binary import DAMAGE, damage_error, open_binary
+from .limits import MAX_RECORD_LENGTH
+from .tally import Tally
 
 logger = logging.getLogger(__name__)
 
 MAX_LINE_LENGTH = MAX_RECORD_LENGTH
 MAX_ARRAY_LENGTH = 200_000_000  # JSON writers put a whole array of records on one line
 SAMPLE_WIDTH, SAMPLE_GAP = 500_000, 10_000
-DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-}
-DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError)
 UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
-# Western languages never put this many accented letters in a row; Cyrillic or Japanese read as Windows-1252 do.
-FOREIGN_RUN = re.compile("[\udca1-\udcff]{4}")
+_DECODED = re.compile("[^\0-\x7f\udc80-\udcff]")
+_DAMAGE_BYTE = re.compile("[\udcfe\udcff]")  # Western text all but lacks þ and ÿ; as damage they are common
+# Western languages never put this many accented letters in a row. The library takes Greek or Russian for them.
+_FOREIGN_RUN = re.compile("[\udca1-\udcff]{4}")
 
 
-class _TrackedFile(io.FileIO):
-    """A file that moves a progress bar as it is read."""
-
-    progress: tqdm
-
-    def readinto(self, buffer: Any) -> int | None:
-        count = super().readinto(buffer)
-        self.progress.update(count)
-        return count
+def lines_with_ends(path: StrPath, tally: Tally | None = None) -> Iterator[str]:
+    """Stream the lines as they stand. Only the last can lack an end, which hints at a file cut short."""
+    with open_binary(path) as stream:
+        yield from decoded_lines(stream, path, tally)
 
 
-class _Unpacked(io.RawIOBase):
-    """A decompressor's output, refused as soon as it is out of all proportion to the input read so far."""
-
-    def __init__(self, content: Any, packed: BinaryIO, path: str | PathLike[str]) -> None:
-        self.content, self.packed, self.path = content, packed, path
-
-    def readinto(self, buffer: Any) -> int:
-        count: int = self.content.readinto1(buffer)
-        require_plausible(self.path, packed=self.packed.tell(), unpacked=self.content.tell())
-        return count
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return int(self.content.seek(offset, whence))
-
-    def readable(self) -> bool:
-        return True
-
-    seekable = readable
-
-
-@contextmanager
-def open_binary(path: str | PathLike[str]) -> Iterator[BinaryIO]:
-    """Open a plain, gzip, bzip2 or xz file, told apart by content. A read that takes long shows its progress."""
-    file = _opened(path)
-    size = Path(path).expanduser().stat().st_size
-    file.progress = tqdm(desc=Path(str(path)).name, total=size, unit="B", unit_scale=True, delay=3, mininterval=1)
-    with file.progress, io.BufferedReader(file, 1 << 16) as stream:
-        if (opener := _decompressor(stream.peek())) is None:
-            yield stream
-            return
-        try:
-            with opener(stream) as unpacked:
-                yield io.BufferedReader(_Unpacked(unpacked, stream, path), 1 << 16)
-        except DAMAGE as error:
-            raise damage_error(path, None, error) from error
-
-
-def packing_of(path: str | PathLike[str]) -> str | None:
-    """`compressed` or `parquet`, if the file's size does not tell its content's."""
-    with _opened(path) as file:
-        head = file.read(16)
-    return "compressed" if _decompressor(head) else "parquet" if head.startswith(b"PAR1\x15") else None
-
-
-def _opened(path: str | PathLike[str]) -> _TrackedFile:
-    refuse_pipe(path)
-    try:
-        return _TrackedFile(Path(path).expanduser())
-    except OSError as error:
-        exists(path)  # a loop of links has its own message
-        raise InputError.at(path, None, f"cannot be read: {error.strerror}. Check the path.") from error
-
-
-def _decompressor(head: bytes) -> Callable[[Any], Any] | None:
-    return next((opener for magic, opener in DECOMPRESSORS.items() if re.match(magic, head)), None)
-
-
-def damage_error(path: str | PathLike[str], line: int | None, error: Exception) -> Exception:
-    """Explain a decompressor's complaint. A failure of the system itself, which has an errno, stays as it is."""
-    if getattr(error, "errno", None):
-        return error
-    cause = "cut short" if isinstance(error, EOFError) else f"damaged ({error})"
-    return InputError.at(path, line, f"the compressed file is {cause}. Download or copy it again.")
-
-
-def read_lines(path: str | PathLike[str]) -> Iterator[tuple[int, str]]:
+def read_lines(path: StrPath) -> Iterator[tuple[int, str]]:
     """Stream `(line number, line)`, counting from 1, without line ends."""
-    for number, line in enumerate(lines_with_ends(path), 1):
-        yield number, line.rstrip("\r\n")
+    return ((number, line.rstrip("\r\n")) for number, line in enumerate(lines_with_ends(path), 1))
 
 
 def opening_lines(lines: Iterable[str], count: int) -> list[tuple[int, str]]:
@@ -130,80 +47,95 @@ def opening_lines(lines: Iterable[str], count: int) -> list[tuple[int, str]]:
     return found
 
 
-def read_standard_input() -> Iterator[tuple[int, str]]:
-    """`read_lines`, for what is piped in."""
-    for number, line in enumerate(_decoded(cast(BinaryIO, sys.stdin.buffer), "standard input"), 1):
-        yield number, line.rstrip("\r\n")
-
-
-def read_text(path: str | PathLike[str], *, longest: int = MAX_RECORD_LENGTH) -> str:
+def read_text(path: StrPath) -> str:
     """The whole file, with its line ends untouched so that character offsets hold."""
+    return joined(lines_with_ends(path), path, MAX_RECORD_LENGTH)
+
+
+def joined(lines: Iterable[str], path: StrPath, longest: int) -> str:
     text = io.StringIO(newline="")
-    for number, line in enumerate(lines_with_ends(path), 1):
+    for number, line in enumerate(lines, 1):
         if text.tell() + len(line) > longest:
             raise InputError.at(path, number, f"the text exceeds {longest:,} characters. Split it into several files.")
         text.write(line)
     return text.getvalue()
 
 
-def lines_with_ends(path: str | PathLike[str]) -> Iterator[str]:
-    """Stream the lines as they stand. Only the last can lack an end, which hints at a file cut short."""
-    with open_binary(path) as stream:
-        yield from _decoded(stream, path)
+def decoded_lines(
+    stream: io.BufferedReader, path: StrPath, tally: Tally | None = None, *, piece_length: int | None = None
+) -> Iterator[str]:
+    """The one place where bytes become text.
 
-
-def _decoded(stream: BinaryIO, path: str | PathLike[str]) -> Iterator[str]:
-    number = 0
-    seen: set[str] = set()
+    Args:
+        tally: For a file too large to refuse for one bad byte. Such bytes stay in, for `Tally.is_sound` to find.
+        piece_length: Cut longer lines into pieces, where otherwise one past the limit is refused. Ends become `\\n`.
+    """
+    number, seen = 1, Counter[str]()
     try:
-        encoding = encoding_of(stream.peek(512)[:512])  # type: ignore[attr-defined]
-        errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
-        text = io.TextIOWrapper(stream, encoding, errors, newline="")
-        while line := text.readline(MAX_LINE_LENGTH):
-            number += 1
-            if "\0" in line:
+        wide = utf_16_of(stream.peek(512))
+        errors = "surrogateescape" if not wide else "surrogatepass" if tally else "strict"
+        text = io.TextIOWrapper(stream, wide or "utf-8-sig", errors, newline=None if piece_length else "")
+        while line := text.readline(piece_length or MAX_LINE_LENGTH):
+            if "\0" in line and not tally:
                 raise InputError.at(path, number, _why_not_text(line))
-            if len(line) == MAX_LINE_LENGTH:
+            if len(line) == MAX_LINE_LENGTH and not piece_length:
                 longest = MAX_ARRAY_LENGTH if number == 1 and line.startswith("[{") else MAX_LINE_LENGTH
                 line += "" if line.endswith(("\n", "\r")) else text.readline(longest - len(line))
                 if len(line) == longest:
                     raise InputError.at(path, number, f"the line exceeds {longest:,} characters. Split it.")
-            yield line if line.isascii() else _recoded(line, seen, path, number)
+            if not line.isascii():  # joined files keep their byte-order marks
+                line = (line if wide else _recoded(line, seen, path, number, tally)).removeprefix("\ufeff")
+            yield line
+            number += not piece_length or line.endswith("\n")
     except UnicodeError as error:
-        raise InputError.at(path, number + 1, f"cannot be decoded ({error}). Save it as UTF-8.") from error
+        raise InputError.at(path, number, f"cannot be decoded ({error}). Save it as UTF-8.") from error
     except DAMAGE as error:
-        raise damage_error(path, number + 1, error) from error
+        raise damage_error(path, number, error) from error
 
 
-def encoding_of(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 32:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8-sig"
+@lru_cache(maxsize=1)  # a file is opened to recognise it, and then to read it
+def _encoding_of(sample: bytes, among: tuple[str, ...]) -> str | None:
+    from charset_normalizer import from_bytes
+
+    # With a limit on mess, a line such as `± O` would not count as text.
+    best = from_bytes(sample, cp_isolation=list(among), threshold=math.inf, preemptive_behaviour=False).best()
+    return best.encoding if best and sample else None
+
+
+def utf_16_of(head: bytes) -> str | None:
+    """The kind of UTF-16 that a file is in, if any."""
+    head, among = head[: min(len(head) // 2 * 2, 512)], ["utf_16"]
+    # Offered both byte orders without a mark, the library may take Western text for Chinese.
+    for order, high, low in (("utf_16_le", head[1::2], head[::2]), ("utf_16_be", head[::2], head[1::2])):
+        if high.count(0) > len(head) / 4 and low.count(0) < len(head) / 32:
+            among.append(order)
+    samples = [head, head[:-2]] if re.search(rb"[\xd8-\xdb]", head[-2:]) else [head]  # it may end in half an emoji
+    return next(filter(None, (_encoding_of(sample, tuple(among)) for sample in samples)), None)
+
+
+def _recoded(line: str, seen: Counter[str], path: StrPath, number: int, tally: Tally | None) -> str:
+    """Each line is judged, since no sample shows what follows it. `seen` counts the file's lines by encoding."""
+    if not UNDECODED_BYTE.search(line) or (tally and _DECODED.search(line)):
+        seen["utf_8"] += 1
+    elif not (tally and (seen.keys() - {"cp1252"} or _DAMAGE_BYTE.search(line))):
+        raw = line.encode(errors="surrogateescape")
+        if not _FOREIGN_RUN.search(line) and (seen["cp1252"] or _encoding_of(raw, ("cp1252",))):
+            line = raw.decode("cp1252", "surrogateescape" if tally else "strict")
+            if tally:
+                tally.change("lines that are not UTF-8, read as Windows-1252", path, number)
+            elif not seen:
+                logger.warning("%s, line %d: not UTF-8, so the file is read as Windows-1252.", path, number)
+            seen["cp1252"] += 1
+        elif tally:
+            seen["another"] += 1
+        else:
+            raise InputError.at(path, number, "the text is neither UTF-8 nor Windows-1252. Save it as UTF-8.")
+    if len(seen) > 1 and not tally:
+        raise InputError.at(path, number, "the file mixes UTF-8 with another encoding. Save it as UTF-8.")
+    return line
 
 
 def _why_not_text(line: str) -> str:
     if line.startswith(("PK\x03\x04", "\udcd0\udccf\x11")):
         return "this is a workbook or a zip archive, not text. Save the sheet as CSV, or unpack the archive."
     return "holds NUL bytes, so it is not a text file or it is damaged. Save it as UTF-8 text."
-
-
-def _recoded(line: str, seen: set[str], path: str | PathLike[str], number: int) -> str:
-    """Read a line that is not UTF-8 as Windows-1252. `seen` holds the encodings met in the file so far."""
-    if not UNDECODED_BYTE.search(line):
-        seen.add("utf-8")
-        line = line.removeprefix("\ufeff")  # joined files keep their byte-order marks
-    elif FOREIGN_RUN.search(line):
-        raise InputError.at(path, number, "the text is neither UTF-8 nor Windows-1252. Save it as UTF-8.")
-    else:
-        if not seen:
-            logger.warning("%s, line %d: not UTF-8, so the file is read as Windows-1252.", path, number)
-        seen.add("cp1252")
-        line = line.encode(errors="surrogateescape").decode("cp1252")
-    if len(seen) > 1:
-        raise InputError.at(path, number, "the file mixes UTF-8 with another encoding. Save it as UTF-8.")
-    return line

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from html.entities import entitydefs
-from os import PathLike
 from typing import BinaryIO
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, iterparse
 from xml.parsers import expat
@@ -11,9 +10,9 @@ from xml.parsers import expat
 from defusedxml import DefusedXmlException
 from defusedxml import ElementTree as defused
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
+from .binary import open_binary
 from .limits import MAX_ELEMENT_BYTES, MAX_NESTING
-from .text import open_binary
 
 EARLY_ENDS = (
     expat.errors.XML_ERROR_NO_ELEMENTS,
@@ -26,7 +25,7 @@ EARLY_ENDS = (
 class _Feed:
     """What the parser reads. `held` counts the bytes since memory was last freed."""
 
-    def __init__(self, stream: BinaryIO, path: str | PathLike[str]) -> None:
+    def __init__(self, stream: BinaryIO, path: StrPath) -> None:
         self.stream, self.path = stream, path
         self.held, self.line = 0, 1
 
@@ -43,7 +42,7 @@ class _Feed:
         return InputError.at(self.path, self.line, f"by this line, {problem}")
 
 
-def root_tag(path: str | PathLike[str]) -> str:
+def root_tag(path: StrPath) -> str:
     """The name of the outermost element. Only the start of the file is read."""
     parser = defused.XMLParser(target=TreeBuilder())
     with open_binary(path) as stream, _explained(path):
@@ -54,7 +53,7 @@ def root_tag(path: str | PathLike[str]) -> str:
             raise InputError.at(path, parser.parser.CurrentLineNumber, problem) from error
 
 
-def iter_elements(path: str | PathLike[str], tags: str | Collection[str]) -> Iterator[Element]:
+def iter_elements(path: StrPath, tags: str | Collection[str]) -> Iterator[Element]:
     """Stream the elements with these tags, each one whole. Memory holds only those that the caller keeps."""
     wanted = {tags} if isinstance(tags, str) else set(tags)
     events = iter_events(path, frees=lambda element: element.tag in wanted)
@@ -67,7 +66,7 @@ def iter_elements(path: str | PathLike[str], tags: str | Collection[str]) -> Ite
 
 
 def iter_events(
-    path: str | PathLike[str], *, frees: Callable[[Element], bool] = lambda element: True
+    path: StrPath, *, frees: Callable[[Element], bool] = lambda element: True
 ) -> Iterator[tuple[str, Element]]:
     """Stream the `start` and the `end` of each element. `frees` says at which ends the caller drops what it read."""
     root_tag(path)  # entities can be declared only before the root; past this check, the much faster C parser is safe
@@ -86,7 +85,7 @@ def iter_events(
 
 
 @contextmanager
-def _explained(path: str | PathLike[str]) -> Iterator[None]:
+def _explained(path: StrPath) -> Iterator[None]:
     try:
         yield
     except ParseError as error:

@@ -1,0 +1,57 @@
+"""The table of formats, and which of them a file is in. A new format is a module here, and a row of `FORMATS`."""
+
+from typing import Literal
+
+from ..errors import InputError
+from ..records.origins import PMC, PUBMED
+from . import articles, bioc, brat, conll, csv, jsonl, mesh, obo, parquet, pubtator, umls
+from .base import Format, Opening
+
+# The first that fits a file wins, so those with the surer signs come first.
+FORMATS = (
+    Format("umls", "UMLS RRF", (), umls.table_of, ontologies=umls.read, role=umls.table_of),
+    Format("mesh-xml", "MeSH XML", (), mesh.xml_role, ontologies=mesh.read_xml, role=mesh.xml_role),
+    Format("mesh-ascii", "MeSH ASCII", (), mesh.ascii_role, ontologies=mesh.read_ascii, role=mesh.ascii_role),
+    Format("obo", "OBO (convert OWL to OBO)", [".obo"], obo.recognises, ontologies=obo.read),
+    Format("brat", "brat", [".ann"], documents=brat.read, text_beside=True),
+    Format("parquet", "Parquet", [".parquet"], parquet.recognises, rows=parquet.read),
+    Format("jats", "JATS", (), articles.JATS.recognises, paragraphs=articles.JATS.read, origin=PMC),
+    Format("pubmed", "PubMed XML", (), articles.PUBMED.recognises, paragraphs=articles.PUBMED.read, origin=PUBMED),
+    Format("bioc", "BioC XML", (), bioc.recognises, documents=bioc.read),
+    Format("jsonl", "JSON", [".json", ".jsonl", ".ndjson"], jsonl.recognises, rows=jsonl.read, can_be_piped=True),
+    Format("pubtator", "PubTator", (), pubtator.recognises, documents=pubtator.read, can_be_piped=True),
+    Format("conll", "CoNLL", [".conll"], documents=conll.read),
+    Format("csv", "CSV or TSV", (), csv.recognises, rows=csv.read),
+)
+BY_NAME = {form.name: form for form in FORMATS}
+
+Use = Literal["labelled data", "text", "an ontology"]
+
+
+class UnknownFormat(InputError):
+    """A sound file that a command has no use for. In a folder it is passed over."""
+
+
+def formats_for(use: Use) -> list[Format]:
+    def serves(form: Format) -> object:
+        if use == "an ontology":
+            return form.rows or form.ontologies
+        return form.rows or form.documents or (use == "text" and form.paragraphs)
+
+    return list(filter(serves, FORMATS))
+
+
+def titles_for(use: Use) -> str:
+    return ", ".join(form.title for form in formats_for(use))
+
+
+def format_of(opening: Opening, use: Use) -> Format | None:
+    """None for lines that show no format: each command has its own way with those."""
+    for form in formats_for(use):
+        if opening.suffix in form.suffixes or form.recognises(opening):
+            return form
+    if opening.is_xml or (use == "text" and not opening.is_prose):
+        found = f"is XML with the root <{opening.root}>, which is" if opening.is_xml else "is"
+        problem = f"{found} not read as {use}. Convert it to one of: {titles_for(use)}."
+        raise UnknownFormat.at(opening.file, None, problem)
+    return None

@@ -4,13 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from ..corpora.options import CorpusOptions
-from ..corpora.origins import PMC, PUBMED, Origin
-from ..corpora.paragraphs import END
-from ..corpora.tally import Tally
-from ..errors import InputError
-from ..files.members import Member
-from ..files.xml import iter_events, root_tag
+from ..files.xml import iter_events
+from .base import END, Opening, Source
 
 # Not running text, wherever they stand. A `sub-article` is a review, a reply or a translation.
 _LEFT_OUT = frozenset(
@@ -25,61 +20,54 @@ _BLOCKS = frozenset({"p", "break", "title", "label", "list-item", "term", "def"}
 class Layout:
     """A paragraph is an element named in `paragraphs`, below one named in `sections`."""
 
-    origin: Origin
-    articles: frozenset[str]
-    sections: frozenset[str]
-    paragraphs: frozenset[str]
+    roots: set[str]
+    articles: set[str]
+    sections: set[str]
+    paragraphs: set[str]
+
+    def recognises(self, opening: Opening) -> bool:
+        return opening.root in self.roots
+
+    def read(self, source: Source) -> Iterator[str]:
+        """Memory holds one paragraph, and the elements that are open around it."""
+        left_out = _LEFT_OUT | {"body"} if source.abstracts_only else _LEFT_OUT
+        around: list[Element] = []
+        paragraph: Element | None = None
+        has_text = False
+
+        def is_outside_paragraph(element: Element) -> bool:
+            return paragraph is None or element is paragraph
+
+        for event, element in iter_events(source.file, frees=is_outside_paragraph):
+            if paragraph is not None and element is not paragraph:
+                continue
+            name = _name(element.tag)
+            if event == "start":
+                around.append(element)
+                paragraph = element if name in self.paragraphs else None
+                continue
+            around.pop()
+            if paragraph is not None:
+                names, paragraph = {_name(parent.tag) for parent in around}, None
+                if names & self.sections and not names & left_out and (text := "".join(_inline(element)).strip()):
+                    has_text = True
+                    yield text
+            elif name in self.articles:
+                if source.tally and not has_text:
+                    source.tally.skipped["articles without text"] += 1
+                has_text = False
+                yield END
+            if around:
+                around[-1].remove(element)
 
 
-_JATS = Layout(
-    PMC, frozenset({"article"}), frozenset({"title-group", "abstract", "body"}), frozenset({"article-title", "p"})
+JATS = Layout({"article", "pmc-articleset"}, {"article"}, {"title-group", "abstract", "body"}, {"article-title", "p"})
+PUBMED = Layout(
+    roots={"PubmedArticleSet", "PubmedArticle"},
+    articles={"PubmedArticle", "PubmedBookArticle"},
+    sections={"Article", "BookDocument"},
+    paragraphs={"ArticleTitle", "AbstractText"},
 )
-_PUBMED = Layout(
-    PUBMED,
-    frozenset({"PubmedArticle", "PubmedBookArticle"}),
-    frozenset({"Article", "BookDocument"}),
-    frozenset({"ArticleTitle", "AbstractText"}),
-)
-_LAYOUTS = {"article": _JATS, "pmc-articleset": _JATS, "PubmedArticleSet": _PUBMED, "PubmedArticle": _PUBMED}
-
-
-def layout_of(file: Member) -> Layout:
-    if (root := _name(root_tag(file))) not in _LAYOUTS:
-        raise InputError.at(file, None, f"is XML with the root <{root}>, which is neither PubMed's nor JATS.")
-    return _LAYOUTS[root]
-
-
-def read_articles(file: Member, layout: Layout, options: CorpusOptions, tally: Tally) -> Iterator[str]:
-    """Memory holds one paragraph, and the elements that are open around it."""
-    left_out = _LEFT_OUT | {"body"} if options.abstracts_only else _LEFT_OUT
-    around: list[Element] = []
-    paragraph: Element | None = None
-    has_text = False
-
-    def is_outside_paragraph(element: Element) -> bool:
-        return paragraph is None or element is paragraph
-
-    for event, element in iter_events(file, frees=is_outside_paragraph):
-        if paragraph is not None and element is not paragraph:
-            continue
-        name = _name(element.tag)
-        if event == "start":
-            around.append(element)
-            paragraph = element if name in layout.paragraphs else None
-            continue
-        around.pop()
-        if paragraph is not None:
-            names, paragraph = {_name(parent.tag) for parent in around}, None
-            if names & layout.sections and not names & left_out and (text := "".join(_inline(element)).strip()):
-                has_text = True
-                yield text
-        elif name in layout.articles:
-            if not has_text:
-                tally.skipped["articles without text"] += 1
-            has_text = False
-            yield END
-        if around:
-            around[-1].remove(element)
 
 
 def _name(tag: str) -> str:

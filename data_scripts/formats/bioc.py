@@ -2,37 +2,42 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from ..files.xml import iter_elements
-from ..records import Notes, Record
+from ..records import Notes
 from ..records.concept_relations import concept_ids, link_mentions
 from ..records.standoff import Document, Link, Mention, parse_offset
+from .base import Opening, Source
 
 CONCEPT_KEYS = ("mesh", "identifier", "concept_id", "cui")
 
 
-def read_bioc(path: Path, kind: str, notes: Notes) -> Iterator[Record]:
-    for element in iter_elements(path, "document"):
-        document = _document(path, element, notes)
-        if kind == "relation":
-            document.links = _links(document, element, notes)
+def recognises(opening: Opening) -> bool:
+    return opening.root == "collection" or (bool(opening.root) and "<passage" in opening.text)
+
+
+def read(source: Source) -> Iterator[Document]:
+    for element in iter_elements(source.file, "document"):
+        document = _document(source, element)
+        if source.kind == "relation":
+            document.links = _links(document, element, source.notes)
         if document.text.strip():
-            yield document.record(kind, notes)
+            yield document
         else:
-            notes["documents without text left out"] += 1
+            source.notes["documents without text left out"] += 1
 
 
-def _document(path: Path, element: Element, notes: Notes) -> Document:
+def _document(source: Source, element: Element) -> Document:
+    path, notes = source.file, source.notes
     document = Document(path, element.findtext("id", "").strip(), "")
     parts = [part for part in element.iter() if part.tag in ("passage", "sentence") and part.findtext("text")]
     parts = [part for part in parts if not part.findtext("sentence/text")]
     offsets = [parse_offset(part.findtext("offset", "0"), path, None) for part in parts]
     owner = {annotation: index for index, part in enumerate(parts) for annotation in part.iter("annotation")}
     mentions: list[list[Mention]] = [[] for _ in parts]
-    for number, annotation in enumerate(element.iter("annotation")):
+    for number, annotation in enumerate(element.iter("annotation") if source.kind else ()):
         infons = _infons(annotation)
         if infons.get("compositerole") == "IndividualMention":
             notes["parts of composite mentions left out, the whole being kept"] += 1
@@ -71,7 +76,7 @@ def _links(document: Document, element: Element, notes: Notes) -> list[Link]:
     return between_mentions + link_mentions(document, between_concepts, notes)
 
 
-def _span(location: Element, path: Path) -> tuple[int, int]:
+def _span(location: Element, path: StrPath) -> tuple[int, int]:
     start = parse_offset(location.get("offset"), path, None)
     return start, start + parse_offset(location.get("length"), path, None)
 

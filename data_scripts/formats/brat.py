@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
 from ..files.paths import as_id, exists
-from ..files.text import read_lines, read_text
-from ..records import Notes, Record
+from ..files.text import read_text
 from ..records.standoff import Document, Link, Mention
+from .base import Source
 
 ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\s(.*))?")
 RELATION = re.compile(r"R\S*\s+(\S+) ([^\s:]+):(\S+) ([^\s:]+):(\S+)")
@@ -16,13 +17,14 @@ NORMALISATION = re.compile(r"N\S*\s+\S+ (\S+) (\S+)(?:\s.*)?")
 OTHER = re.compile(r"([EAM]\d+|#\d*|\*)\s.*")
 
 
-def read_brat(annotations: Path, kind: str, notes: Notes) -> Record:
+def read(source: Source) -> Iterator[Document]:
+    annotations, notes = Path(str(source.file)), source.notes
     text_file = annotations.with_suffix(".txt")
     if not exists(text_file):
         raise InputError.at(annotations, None, f"has no {text_file.name} beside it to give the text.")
     document = Document(annotations, as_id(annotations.stem), re.sub(r"\r\n?", "\n", read_text(text_file)))
     concepts = defaultdict(list)
-    for number, line in ((number, line.strip()) for number, line in read_lines(annotations) if line.strip()):
+    for number, line in ((number, line.strip()) for number, line in source.lines() if line.strip()):
         if entity := ENTITY.fullmatch(line):
             spans = [(int(start), int(end)) for start, end in map(str.split, entity[3].split(";"))]
             document.mentions.append(Mention(entity[1], spans, entity[2], entity[4], line=number))
@@ -41,4 +43,4 @@ def read_brat(annotations: Path, kind: str, notes: Notes) -> Record:
             raise InputError.at(annotations, number, f"expected a line such as {wanted}, but found {line[:60]!r}.")
     for mention in document.mentions:
         mention.concepts = concepts[mention.key]
-    return document.record(kind, notes)
+    yield document

@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
-from ..errors import InputError
-from ..files.text import read_lines
-from ..records import Notes, Record
-from ..records.tags import TAG, Sentence, Word, tagged_records
+from ..errors import InputError, StrPath
+from ..records.standoff import Document
+from ..records.tags import TAG, Sentence, Word, tagged_documents
+from .base import Source
 
 DOCUMENT_START = "-DOCSTART-"
 HEADER_WORDS = ("tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags")
@@ -15,18 +14,16 @@ HEADER_WORDS = ("tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags")
 Line = tuple[int, list[str]]
 
 
-def read_conll(
-    path: Path, notes: Notes, *, text_column: str | None = None, label_column: str | None = None
-) -> Iterator[Record]:
-    """A record is a document if the file marks documents, and a sentence otherwise. Columns count from 1."""
-    blocks = _blocks(path, notes)
+def read(source: Source) -> Iterator[Document]:
+    """The file's own documents if it marks them, and otherwise a document for each sentence. Columns count from 1."""
+    path, blocks = source.file, _blocks(source)
     lines = [line for block in blocks for line in block]
     if not lines:
         return
     width = Counter(len(cells) for _, cells in lines).most_common(1)[0][0]
     numbered = width > 2 and all(cells[0] == str(n) for block in blocks for n, (_, cells) in enumerate(block, 1))
-    word_at = _index(text_column, int(numbered), width, path)
-    tag_at = _index(label_column, -1, width, path)
+    word_at = _index(source.options.text_column, int(numbered), width, path)
+    tag_at = _index(source.options.label_column, -1, width, path)
     sentences = [[_word(line, width, word_at, tag_at, path) for line in block] for block in blocks]
     if len(lines) > 5 and all(len(block) <= 1 for block in blocks):
         problem = "every word is followed by a blank line, so sentences cannot be told apart. Remove the extra lines."
@@ -39,20 +36,20 @@ def read_conll(
             documents.append([])
         if sentence:
             documents[-1].append(sentence)
-    yield from tagged_records([document for document in documents if document], path, notes)
+    yield from tagged_documents([document for document in documents if document], path, source.notes)
 
 
-def _blocks(path: Path, notes: Notes) -> list[list[Line]]:
+def _blocks(source: Source) -> list[list[Line]]:
     """The lines of each sentence. An empty block stands for the start of a document."""
     blocks: list[list[Line]] = []
     current: list[Line] = []
-    for number, line in read_lines(path):
+    for number, line in source.lines():
         cells = [cell.strip() for cell in line.rstrip().split("\t")] if "\t" in line.rstrip() else line.split()
         if not cells or cells[0].startswith(DOCUMENT_START):
             blocks += ([current] if current else []) + ([[]] if cells else [])
             current = []
         elif not current and line.startswith("#") and cells[-1] != "O" and not _is_word(cells):
-            notes["comment lines skipped"] += 1
+            source.notes["comment lines skipped"] += 1
         elif blocks or current or cells[-1].lower() not in HEADER_WORDS:
             current.append((number, cells))
     return blocks + ([current] if current else [])
@@ -63,7 +60,7 @@ def _is_word(cells: list[str]) -> bool:
     return TAG.fullmatch(cells[-1]) is not None and "=" not in cells
 
 
-def _index(column: str | None, default: int, width: int, path: Path) -> int:
+def _index(column: str | None, default: int, width: int, path: StrPath) -> int:
     if column is None:
         return default
     if not column.isdecimal() or not 1 <= int(column) <= width:
@@ -71,7 +68,7 @@ def _index(column: str | None, default: int, width: int, path: Path) -> int:
     return int(column) - 1
 
 
-def _word(line: Line, width: int, word_at: int, tag_at: int, path: Path) -> Word:
+def _word(line: Line, width: int, word_at: int, tag_at: int, path: StrPath) -> Word:
     number, cells = line
     if len(cells) == 1 and cells[0] == "O":  # the word was a space
         return Word("", "O", number)

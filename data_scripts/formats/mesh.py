@@ -1,7 +1,8 @@
 """Medical Subject Headings: descriptors and supplementary records, in NLM's XML or ASCII layout."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from xml.etree.ElementTree import Element
 from ..errors import InputError
 from ..files.text import read_lines
 from ..files.xml import iter_elements
-from ..records.edges import RelationChoice, connect
+from ..records.edges import Choice, connect
 from ..records.ontology import IS_A, Concept, Ontology, Triple
+from .base import MAIN, Opening
 
 LICENCE = "NLM's terms and conditions for MeSH (courtesy of the U.S. National Library of Medicine)"
 CATEGORIES = {
@@ -32,6 +34,7 @@ CATEGORIES = {
     "V": "Publication Characteristics",
     "Z": "Geographicals",
 }
+SUPPLEMENTS, QUALIFIERS = "supplements", "qualifiers"
 XML_RELATIONS = {"pharmacological_action": "PharmacologicalActionList", "see_also": "SeeRelatedList"}
 ASCII_RELATIONS = {"pharmacological_action": "PA", "see_also": "FX"}
 
@@ -44,12 +47,32 @@ class Record(NamedTuple):
     headings: list[str] | None  # None in a descriptor; a leading `*` marks a main heading
 
 
-def read_mesh(files: Sequence[Path], relations: RelationChoice, *, is_xml: bool) -> Ontology:
+def xml_role(opening: Opening) -> str:
+    return {"DescriptorRecordSet": MAIN, "SupplementalRecordSet": SUPPLEMENTS}.get(opening.root, "")
+
+
+def ascii_role(opening: Opening) -> str:
+    if opening.lines[0] != "*NEWRECORD":
+        return ""
+    if "RECTYPE = Q" in opening.lines:
+        return QUALIFIERS
+    return SUPPLEMENTS if any(re.match(r"NM\s*=", line) for line in opening.lines) else MAIN
+
+
+def read_xml(files: Mapping[str, Path], choice: Choice) -> list[Ontology]:
+    return [_read("MeSH XML", _xml_records, list(files.values()), choice)]
+
+
+def read_ascii(files: Mapping[str, Path], choice: Choice) -> list[Ontology]:
+    return [_read("MeSH ASCII", _ascii_records, list(files.values()), choice)]
+
+
+def _read(layout: str, records: Callable[[Path], Iterator[Record]], files: list[Path], relations: Choice) -> Ontology:
     """Read descriptors and then supplementary records, which must come in that order."""
-    ontology = Ontology("MeSH", "MeSH XML" if is_xml else "MeSH ASCII", LICENCE, False, [f.name for f in files])
+    ontology = Ontology("MeSH", layout, LICENCE, False, [f.name for f in files])
     descriptors: dict[str, Concept] = {}  # by id and by name
     links: list[Triple] = []
-    for concept, references, headings in chain(*map(_xml_records if is_xml else _ascii_records, files)):
+    for concept, references, headings in chain(*map(records, files)):
         if ontology.concepts.setdefault(concept.id, concept) is not concept:
             ontology.skipped["repeated records"] += 1
         elif headings is None:
@@ -57,11 +80,8 @@ def read_mesh(files: Sequence[Path], relations: RelationChoice, *, is_xml: bool)
             descriptors[concept.id] = descriptors[concept.name] = concept
             links += [(concept.id, relation, target) for relation, target in references]
         elif heading := _main_heading(headings, descriptors):
-            concept.stands_under, concept.categories, concept.branches = (
-                heading.id,
-                heading.categories,
-                heading.branches,
-            )
+            concept.stands_under = heading.id
+            concept.categories, concept.branches = heading.categories, heading.branches
         else:
             del ontology.concepts[concept.id]
             ontology.skipped["supplementary records whose headings are not among the descriptors"] += 1

@@ -3,18 +3,19 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError
 from ..files.text import lines_with_ends
-from ..ontologies.limits import MAX_OBO_LINE_LENGTH
-from ..records.edges import RelationChoice, categorise_by_ancestors, connect, relation_name
+from ..records.edges import Choice, categorise_by_ancestors, connect, relation_name
 from ..records.ontology import IS_A, UNSTATED_LICENCE, Concept, Ontology, Triple, source_name
+from .base import MAIN, Opening
 
 logger = logging.getLogger(__name__)
 
+MAX_OBO_LINE_LENGTH = 1_000_000
 TAG_AND_VALUE = re.compile(r"([\w-]+)\s*:\s*(.*)")
 QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
 COMMENT = re.compile(r"(?:^|\s)!.*")
@@ -37,7 +38,12 @@ class Stanza:
         return next((_plain(value) for _, found, value in self.clauses if found == tag), "")
 
 
-def read_obo(path: Path, relations: RelationChoice) -> Ontology:
+def recognises(opening: Opening) -> bool:
+    return opening.lines[0].startswith("format-version:") or "[Term]" in opening.lines
+
+
+def read(files: Mapping[str, Path], relations: Choice) -> list[Ontology]:
+    path = files[MAIN]
     ontology = Ontology(source_name(path), "OBO", UNSTATED_LICENCE, False, [path.name])
     triples: list[Triple] = []
     terms: dict[str, list[str]] = defaultdict(list)
@@ -73,7 +79,7 @@ def read_obo(path: Path, relations: RelationChoice) -> Ontology:
         concept.name = concept.name or concept.id
     connect(ontology, ((h, relation_name(relation_names.get(r, r)), t) for h, r, t in triples), relations)
     categorise_by_ancestors(ontology)
-    return ontology
+    return [ontology]
 
 
 def _add_unless_taken(synonyms: list[tuple[Concept, str]], ontology: Ontology) -> None:

@@ -1,42 +1,30 @@
 """PubTator: `ID|t|title` and `ID|a|abstract`, then a tab-separated line for each mention and each relation."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
 
 from ..errors import InputError
-from ..files.text import read_lines
-from ..records import Notes, Record
 from ..records.concept_relations import concept_ids, link_mentions
 from ..records.standoff import Document, Link, Mention, parse_offset
+from .base import Opening, Source
 
 PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 
 
-@dataclass
-class Citation(Document):
-    """The text is the title, a space and the abstract."""
-
-    title_length: int = 0
+def recognises(opening: Opening) -> bool:
+    return any(map(PASSAGE.fullmatch, opening.lines[:5]))
 
 
-def read_pubtator(path: Path, kind: str, notes: Notes) -> Iterator[Record]:
-    seen: dict[str, Record] = {}
-    for document in citations(read_lines(path), path):
-        if kind == "relation":
-            document.links = link_mentions(document, document.links, notes)
-        record = document.record(kind, notes)
-        if seen.get(document.id) == record:
-            notes["repeated documents left out"] += 1
-        else:
-            seen[document.id] = record
-            yield record
+def read(source: Source) -> Iterator[Document]:
+    for document in _citations(source):
+        if source.kind == "relation":
+            document.links = link_mentions(document, document.links, source.notes)
+        yield document
 
 
-def citations(lines: Iterable[tuple[int, str]], path: Path | str) -> Iterator[Citation]:
-    document = None
-    for number, line in lines:
+def _citations(source: Source) -> Iterator[Document]:
+    path, document = source.file, None
+    for number, line in source.lines():
         if not line.strip():
             continue
         if passage := PASSAGE.fullmatch(line):
@@ -46,7 +34,7 @@ def citations(lines: Iterable[tuple[int, str]], path: Path | str) -> Iterator[Ci
                 continue
             if document:
                 yield document
-            document = Citation(path, identifier, text, title_length=len(text))
+            document = Document(path, identifier, text, title_length=len(text))
             continue
         cells = [cell.strip() for cell in line.rstrip().split("\t")]
         if document is None or len(cells) < 4:

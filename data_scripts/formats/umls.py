@@ -1,15 +1,17 @@
 """The UMLS Metathesaurus in Rich Release Format: one ontology a vocabulary, with CUIs as ids."""
 
 import logging
+import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from ..files.text import read_lines
-from ..records.edges import Edges, RelationChoice, relation_name
+from ..records.edges import Choice, Edges, relation_name
 from ..records.ontology import IS_A, Concept, Ontology
+from .base import Opening
 
 logger = logging.getLogger(__name__)
 
@@ -82,13 +84,23 @@ class _Vocabulary:
                 concept.stands_under = heading
 
 
-def read_umls(
-    files: dict[str, Path], vocabularies: Sequence[str] | None, languages: Sequence[str], relations: RelationChoice
-) -> list[Ontology]:
+def table_by_name(path: StrPath) -> str:
+    match = re.fullmatch(r"(MRCONSO|MRREL|MRSTY)\.RRF(\.A[A-Z])?(\.(GZ|BZ2|XZ))?", Path(path).name.upper())
+    return match[1] if match else ""
+
+
+def table_of(opening: Opening) -> str:
+    """The name counts too, so that a damaged MRREL is reported as damaged and not as missing."""
+    if (table := table_by_name(opening.file)) or not re.fullmatch(r"C\w?\d{6,}\|.*\|", opening.lines[0]):
+        return table
+    return next((table for table, count in FIELD_COUNTS.items() if opening.lines[0].count("|") == count), "")
+
+
+def read(files: Mapping[str, Path], relations: Choice) -> list[Ontology]:
     """`files` maps MRCONSO, MRREL and, if there is one, MRSTY to its path."""
     for table, path in files.items():  # a wrong delimiter or an empty file shows before millions of rows are read
         next(_rows(path, table))
-    chosen = _read_terms(files, vocabularies, languages)
+    chosen = _read_terms(files, relations.vocabularies, relations.languages or ["ENG"])
     _read_edges(files["MRREL"], chosen, relations)
     if "MSH" in chosen:
         chosen["MSH"].place_under_headings()
@@ -100,9 +112,7 @@ def read_umls(
     return ontologies
 
 
-def _read_terms(
-    files: dict[str, Path], names: Sequence[str] | None, languages: Sequence[str]
-) -> dict[str, _Vocabulary]:
+def _read_terms(files: Mapping[str, Path], names: Sequence[str], languages: Sequence[str]) -> dict[str, _Vocabulary]:
     path = files["MRCONSO"]
     chosen = {name: _Vocabulary(name, list(files.values())) for name in names or DEFAULT_VOCABULARIES}
     rows: Counter[str] = Counter()
@@ -130,7 +140,7 @@ def _read_terms(
     return chosen
 
 
-def _read_edges(path: Path, chosen: dict[str, _Vocabulary], relations: RelationChoice) -> None:
+def _read_edges(path: Path, chosen: dict[str, _Vocabulary], relations: Choice) -> None:
     """A row says what its second concept is to its first. MeSH's rows have a REL but no RELA."""
     edges = {name: Edges(vocabulary.ontology, relations) for name, vocabulary in chosen.items()}
     for row in _rows(path, "MRREL"):

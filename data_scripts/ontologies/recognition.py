@@ -1,4 +1,4 @@
-"""What a file holds, told from its first lines, and which files belong together."""
+"""The ontology files that a source holds, and which of them belong together."""
 
 import logging
 import re
@@ -8,43 +8,76 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..files.archives import is_archive, unpacked
-from ..files.text import lines_with_ends, opening_lines
-from ..files.xml import root_tag
-from ..formats.spreadsheet import lists_concepts, open_sheet
-from ..formats.umls import FIELD_COUNTS
+from ..files.paths import files_below
+from ..formats import BY_NAME, UnknownFormat, format_of, mesh, titles_for, umls
+from ..formats.base import MAIN, Format, Opening
+from .spreadsheet import is_sheet, role_of
 
 logger = logging.getLogger(__name__)
 
-XML_ROOTS = {"DescriptorRecordSet": "descriptors", "SupplementalRecordSet": "supplements"}
-FORMATS = "UMLS RRF, MeSH XML or ASCII, OBO, CSV or TSV"
+UMLS, CSV = BY_NAME["umls"], BY_NAME["csv"]
 # In a folder, a file with such a name is meant as data: if it cannot be read, that is an error.
 DATA_NAME = re.compile(r".*\.(xml|obo|csv|tsv|bin|gz|bz2|xz)|(desc|supp)\d{4}", re.IGNORECASE)
-SHEET_NAME = re.compile(r".*\.[ct]sv(\.\w+)?", re.IGNORECASE)
 
 
 class Part(NamedTuple):
-    """One file of an ontology. `family` is `umls`, `mesh-xml`, `mesh-ascii`, `obo` or `table`."""
+    """One file of an ontology."""
 
-    family: str
+    form: Format
     role: str
     path: Path
 
     @property
     def is_main(self) -> bool:
         """Whether it can start an ontology. The other roles add to one."""
-        return self.role in ("MRCONSO", "descriptors", "concepts")
+        return self.role in (MAIN, "MRCONSO")
+
+    @property
+    def family(self) -> object:
+        """What parts of one ontology have in common. Tables go together, whatever their formats."""
+        return "table" if self.form.rows else self.form.name if self.form.role else self.path
 
 
 def find_parts(source: Path) -> list[Part]:
-    """The ontology files that a file, a folder or an archive holds."""
-    if source.is_dir() or is_archive(source):
-        parts = _parts_among(_visible_files(unpacked(source)))
-        if not parts:
-            raise InputError.at(source, None, f"holds no ontology. The formats are {FORMATS}.")
+    """A file that the user names is never passed over: failing all else, the table reader says what it lacks."""
+    if not (source.is_dir() or is_archive(source)):
+        return [_part(opening := Opening(source), _format(opening))]
+    files = sorted(file for file in files_below(unpacked(source)) if not file.name.startswith("~$"))
+    if parts := list(filter(None, map(umls_part_by_name, files))):  # a release holds hundreds of other files
+        logger.info("%s holds UMLS, so only its MRCONSO, MRREL and MRSTY are read.", parts[0].path.parent)
         return parts
+    for file in files:
+        if not is_archive(file) and (part := _part_among_others(file)) and part.role != mesh.QUALIFIERS:
+            parts.append(part)
+        else:
+            logger.info("%s is not an ontology file, and is left out.", file)
+    if not parts:
+        raise InputError.at(source, None, f"holds no ontology. The formats are: {titles_for('an ontology')}.")
+    return parts
 
-    part = _recognise(source, named=True)
-    return [part] if part else []
+
+def _format(opening: Opening) -> Format:
+    if not (umls.table_by_name(opening.file) or opening.lines[0]):
+        raise InputError.at(opening.file, 1, "the file is empty. Download or copy it again.")
+    return format_of(opening, "an ontology") or CSV
+
+
+def _part(opening: Opening, form: Format) -> Part:
+    path = Path(opening.file)
+    return Part(form, role_of(path, form) if form.rows else form.role(opening) if form.role else MAIN, path)
+
+
+def _part_among_others(path: Path) -> Part | None:
+    """JSON and the like must be named to be read: beside an ontology, they are mostly its metadata."""
+    opening = Opening(path)
+    try:
+        form = _format(opening)
+        is_wanted = form.ontologies or (form is CSV and is_sheet(path))
+    except InputError as error:
+        if DATA_NAME.fullmatch(path.name) and not isinstance(error, UnknownFormat):
+            raise
+        return None
+    return _part(opening, form) if is_wanted else None
 
 
 def group_parts(sources: Iterable[list[Part]]) -> list[list[Part]]:
@@ -53,7 +86,7 @@ def group_parts(sources: Iterable[list[Part]]) -> list[list[Part]]:
     for parts in sources:
         families: dict[object, list[Part]] = {}
         for part in parts:
-            families.setdefault(part.path if part.family == "obo" else part.family, []).append(part)
+            families.setdefault(part.family, []).append(part)
         for group in families.values():
             earlier = next((other for other in reversed(groups) if other[0].family == group[0].family), None)
             if earlier and not (_has_main(earlier) and _has_main(group)):
@@ -68,10 +101,10 @@ def _has_main(group: list[Part]) -> bool:
 
 
 def _completed(group: list[Part]) -> list[Part]:
-    family, _, path = group[0]
-    if family == "table":
+    form, _, path = group[0]
+    if form.rows:
         return group
-    if family == "umls":  # one file stands for those beside it
+    if form is UMLS:  # one file stands for those beside it
         beside = umls_parts_beside(path)
         group = group + [part for part in beside if all(part.role != given.role for given in group)]
         for table in ("MRCONSO", "MRREL"):
@@ -80,38 +113,12 @@ def _completed(group: list[Part]) -> list[Part]:
                 problem = f"{table}.RRF, which holds the {holds}, is missing. Copy it from the release's META folder."
                 raise InputError.at(path.parent, None, problem)
     elif not _has_main(group):
-        raise InputError.at(path, None, "holds MeSH's supplementary records alone. Give the descriptors with them.")
+        raise InputError.at(path, None, "holds supplementary records alone, or qualifiers. Give the descriptors too.")
     for part in group:
         if len(rivals := [str(other.path) for other in group if other.role == part.role]) > 1:
             fix = "Name the one to read; if they are pieces of one file, join them first."
-            raise InputError(f"Several files hold {part.role}: {', '.join(rivals)}. {fix}")
+            raise InputError(f"Several files hold {part.form.title}'s {part.role}: {', '.join(rivals)}. {fix}")
     return group
-
-
-def _visible_files(folder: Path) -> list[Path]:
-    def is_visible(path: Path) -> bool:
-        return not any(name.startswith((".", "~$", "__MACOSX")) for name in path.relative_to(folder).parts)
-
-    return sorted(path for path in folder.rglob("*") if is_visible(path) and not path.is_dir())
-
-
-def _parts_among(files: list[Path]) -> list[Part]:
-    if umls := list(filter(None, map(umls_part_by_name, files))):  # a release holds hundreds of other files
-        logger.info("%s holds UMLS, so only its MRCONSO, MRREL and MRSTY are read.", umls[0].path.parent)
-        return umls
-    parts = []
-    for path in files:
-        try:
-            part = None if is_archive(path) else _recognise(path, named=False)
-        except InputError:
-            if DATA_NAME.fullmatch(path.name):
-                raise
-            part = None
-        if part:
-            parts.append(part)
-        else:
-            logger.info("%s is not an ontology file, and is left out.", path)
-    return parts
 
 
 def umls_parts_beside(file: Path) -> list[Part]:
@@ -119,36 +126,4 @@ def umls_parts_beside(file: Path) -> list[Part]:
 
 
 def umls_part_by_name(path: Path) -> Part | None:
-    """The name counts too, so that a damaged MRREL is reported as damaged and not as missing."""
-    match = re.fullmatch(r"(MRCONSO|MRREL|MRSTY)\.RRF(\.A[A-Z])?(\.(GZ|BZ2|XZ))?", path.name.upper())
-    return Part("umls", match[1], path) if match else None
-
-
-def _recognise(path: Path, *, named: bool) -> Part | None:
-    """A file that the user `named` is never passed over: failing all else, the table reader says what it lacks."""
-    if part := umls_part_by_name(path):
-        return part
-    lines = [line.strip() for _, line in opening_lines(lines_with_ends(path), 100)]
-    if not lines:
-        raise InputError.at(path, 1, "the file is empty. Download or copy it again.")
-    if re.match(r"<[?!]|<\w+[\s/>]", lines[0]):
-        if (root := root_tag(path)) in XML_ROOTS:
-            return Part("mesh-xml", XML_ROOTS[root], path)
-        if named:
-            problem = f"this XML holds <{root}>, not MeSH's records. The formats are {FORMATS}; convert OWL to OBO."
-            raise InputError.at(path, None, problem)
-        return None
-    if lines[0] == "*NEWRECORD":
-        is_supplement = any(re.match(r"NM\s*=", line) for line in lines)
-        if not named and "RECTYPE = Q" in lines:
-            return None
-        return Part("mesh-ascii", "supplements" if is_supplement else "descriptors", path)
-    if lines[0].startswith("format-version:") or "[Term]" in lines or ".obo" in path.suffixes:
-        return Part("obo", "concepts", path)
-    for table, count in FIELD_COUNTS.items():
-        if re.match(r"C\w?\d{6,}\|", lines[0]) and lines[0].count("|") == count and lines[0].endswith("|"):
-            return Part("umls", table, path)
-    sheet = open_sheet(path)
-    if named or SHEET_NAME.fullmatch(path.name) or (sheet.has_header and sheet.width > 1 and path.suffix != ".md"):
-        return Part("table", "concepts" if lists_concepts(sheet) else "edges", path)
-    return None
+    return Part(UMLS, table, path) if (table := umls.table_by_name(path)) else None

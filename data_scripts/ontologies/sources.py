@@ -9,17 +9,13 @@ from os import PathLike
 from os.path import realpath
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from ..files.downloads import download
 from ..files.paths import exists
-from ..formats.mesh import read_mesh
-from ..formats.obo import read_obo
-from ..formats.spreadsheet import read_spreadsheets
-from ..formats.umls import read_umls
-from ..records.edges import RelationChoice
+from ..records.edges import Choice
 from ..records.ontology import ALL_RELATIONS, Ontology
-from .limits import require_indexable
-from .recognition import Part, find_parts, group_parts
+from .recognition import UMLS, Part, find_parts, group_parts
+from .spreadsheet import read_spreadsheets
 
 logger = logging.getLogger(__name__)
 
@@ -30,12 +26,12 @@ MESH_SHA256 = {
     "supp2024.gz": "0c56efb58e70ba97ebe53fbf0a4b6f5fa2e26faaf89db7a05c856f00f7e16bec",
 }
 MESH_DOWNLOAD = re.compile(r"mesh(?:-(\d{4}))?", re.IGNORECASE)
-
-Source = str | PathLike[str]
+MAX_TERMS = 500_000  # of one concept
+MAX_TERM_LENGTH = 100_000
 
 
 def read_ontologies(
-    sources: Source | Iterable[Source],
+    sources: StrPath | Iterable[StrPath],
     *,
     vocabularies: Iterable[str] | None = None,
     languages: Iterable[str] | None = None,
@@ -50,17 +46,14 @@ def read_ontologies(
         relations: Names of relations, or `["all"]`. By default the hierarchy alone.
     """
     given = [sources] if isinstance(sources, str | PathLike) else list(sources)
-    vocabularies, languages, choice = _codes(vocabularies), _codes(languages), RelationChoice(_names(relations))
+    choice = Choice(_names(relations), _codes(vocabularies), _codes(languages))
     local = {i: _local_parts(source) for i, source in enumerate(given) if not _is_download(source)}
-    if (vocabularies or languages) and not any(part.family == "umls" for parts in local.values() for part in parts):
+    has_umls = any(part.form is UMLS for parts in local.values() for part in parts)
+    if (choice.vocabularies or choice.languages) and not has_umls:
         raise InputError("--vocabularies and --languages choose within UMLS, and no source is UMLS. Leave them out.")
     groups = group_parts(local[i] if i in local else _download_mesh(str(source)) for i, source in enumerate(given))
     _require_distinct(groups)
-    ontologies = []
-    for group in groups:
-        for ontology in _read(group, vocabularies, languages, choice):
-            require_indexable(ontology, group[0].path)
-            ontologies.append(ontology)
+    ontologies = [ontology for group in groups for ontology in _read(group, choice)]
     if unknown := sorted(choice.names - choice.met - {ALL_RELATIONS}):
         nearest = difflib.get_close_matches(unknown[0], choice.met, n=40, cutoff=0)
         raise InputError(
@@ -86,11 +79,11 @@ def _codes(values: Iterable[str] | None) -> list[str]:
     return list(dict.fromkeys(name.upper() for name in _names(values)))
 
 
-def _is_download(source: Source) -> bool:
+def _is_download(source: StrPath) -> bool:
     return isinstance(source, str) and bool(MESH_DOWNLOAD.fullmatch(source)) and not Path(source).exists()
 
 
-def _local_parts(source: Source) -> list[Part]:
+def _local_parts(source: StrPath) -> list[Part]:
     path = Path(source).expanduser()
     if not source or not exists(path):
         raise InputError.at(source, None, "no such file or folder. A source is a path, or `mesh` to download MeSH.")
@@ -129,18 +122,25 @@ def _require_distinct(groups: Sequence[list[Part]]) -> None:
             raise InputError.at(path, None, "is among the sources twice. Give it once.")
 
 
-def _read(
-    group: list[Part], vocabularies: list[str], languages: list[str], relations: RelationChoice
-) -> list[Ontology]:
-    family, paths = group[0].family, [part.path for part in group]
-    if family == "umls":
-        return read_umls({part.role: part.path for part in group}, vocabularies, languages or ["ENG"], relations)
-    if family == "obo":
-        ontology = read_obo(paths[0], relations)
-    elif family == "table":
-        ontology = read_spreadsheets(paths, relations)
+def _read(group: list[Part], choice: Choice) -> list[Ontology]:
+    if read := group[0].form.ontologies:
+        ontologies = read({part.role: part.path for part in group}, choice)
     else:
-        ontology = read_mesh(paths, relations, is_xml=family == "mesh-xml")
-    if not ontology.concepts:
-        raise InputError.at(paths[0], None, "holds no concepts. Is it cut short?")
-    return [ontology]
+        ontologies = [read_spreadsheets([(part.path, part.form) for part in group], choice)]
+    for ontology in ontologies:
+        if not ontology.concepts:
+            raise InputError.at(group[0].path, None, "holds no concepts. Is it cut short?")
+        _require_indexable(ontology, group[0].path)
+    return ontologies
+
+
+def _require_indexable(ontology: Ontology, file: Path) -> None:
+    """Reading terms costs little. Indexing them and their variants is what these limits bound."""
+    for concept in ontology.concepts.values():
+        if len(concept.terms) > MAX_TERMS:
+            problem = f"has {len(concept.terms):,} terms, past the limit of {MAX_TERMS:,}. Check the ids, or split it."
+        elif (length := max(map(len, (concept.name, *concept.terms)))) > MAX_TERM_LENGTH:
+            problem = f"has a term of {length:,} characters, past the limit of {MAX_TERM_LENGTH:,}. Remove it."
+        else:
+            continue
+        raise InputError.at(file, None, f"the concept {concept.id[:60]!r} {problem}")

@@ -1,9 +1,9 @@
 """A task's data as Parquet files and a dataset card: a folder that plain `datasets.load_dataset` opens."""
 
 import logging
-import os
 from pathlib import Path
 
+from ..errors import StrPath
 from ..files.output import require_unused, staged
 from ..records import TaskData
 
@@ -13,7 +13,7 @@ CARD_FILE = "README.md"
 HUB_LICENCES = {"CC BY-NC 4.0": "cc-by-nc-4.0", "GPL-3.0": "gpl-3.0", "unknown": "unknown", "none stated": "unknown"}
 
 
-def export(data: TaskData, output_dir: str | os.PathLike[str], *, description: str = "") -> Path:
+def export(data: TaskData, output_dir: StrPath, *, description: str = "") -> Path:
     """`description` is the Markdown under the card's metadata, as `model_cards.card.dataset_description` gives it."""
     folder = require_unused(output_dir)
     with staged(folder, last=CARD_FILE) as scratch:

@@ -1,17 +1,18 @@
 """Write entities and relations as PubTator."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import product
 
-from ..records import Record
+from ..records import Record, extras
+from .shapes import Mention, Results, label_of
 
 # One space for one character, so that offsets hold.
 _LINE_BREAKING = re.compile("[\0\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 
 
-def pubtator_documents(results: Iterable[tuple[Record, Record]]) -> Iterator[str]:
-    """Takes each input with its result. One without an id goes by its number, from 1."""
+def pubtator_documents(results: Results) -> Iterator[str]:
+    """An input without an id goes by its number, from 1."""
     for number, (record, result) in enumerate(results, 1):
         name = _cell(result.get("id", number)).replace("|", "_")
         text, cut = _LINE_BREAKING.sub(" ", result["text"]), _title_length(record)
@@ -19,10 +20,10 @@ def pubtator_documents(results: Iterable[tuple[Record, Record]]) -> Iterator[str
         entities, relations = result["entities"], result.get("relations", [])
 
         # PubTator relates concepts, so an argument that has none gets an id of its own within the document.
-        arguments = {relation[role] for relation in relations for role in ("head", "tail")}
+        arguments = {index for relation in relations for index in (relation["head"], relation["tail"])}
         ids = [_concepts(e) or [f"mention:{i + 1}" if i in arguments else "-1"] for i, e in enumerate(entities)]
         for entity, concepts in zip(entities, ids, strict=True):
-            start, end, label = entity["start"], entity["end"], _cell(entity.get("label") or entity["entity_group"])
+            start, end, label = entity["start"], entity["end"], _cell(label_of(entity))
             lines.append(f"{name}\t{start}\t{end}\t{text[start:end]}\t{label}\t{'|'.join(concepts)}")
         lines += dict.fromkeys(
             f"{name}\t{_relation_type(relation['label'])}\t{head}\t{tail}"
@@ -34,10 +35,11 @@ def pubtator_documents(results: Iterable[tuple[Record, Record]]) -> Iterator[str
 
 def _title_length(record: Record) -> int:
     """As in a PubTator input, or else the first line. White space follows it, which the reader puts back as a space."""
-    return record.get("title_length", len(record["text"].partition("\n")[0].rstrip()))
+    given = extras(record).get("title_length")
+    return given if isinstance(given, int) else len(record["text"].partition("\n")[0].rstrip())
 
 
-def _concepts(entity: Record) -> list[str]:
+def _concepts(entity: Mention) -> list[str]:
     """A model's entity has one `concept`; one read from PubTator has a list of `concepts`."""
     concept, concepts = entity.get("concept"), entity.get("concepts")
     found = [concept["id"]] if isinstance(concept, dict) and "id" in concept else concepts

@@ -3,18 +3,17 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, cast
 
 from ..errors import InputError
 from ..files.output import staged_file
 from ..records import Record
 from .page import html_page
 from .pubtator import pubtator_documents
-
-Results = Iterable[tuple[Record, Record]]
+from .shapes import Results
 
 _NOT_WRITTEN = (".csv", ".tsv", ".parquet", ".xlsx", ".xml", ".pdf", ".gz", ".bz2", ".xz", ".zip")
 
@@ -73,11 +72,11 @@ def _opened(file: Path | int) -> TextIO:
     return open(file, "w", encoding="utf-8", errors="backslashreplace", newline="\n")  # noqa: PTH123
 
 
-def write_results(results: Results, stream: TextIO, form: str, kind: str) -> None:
+def write_results(results: Iterable[tuple[Record, Mapping[str, object]]], stream: TextIO, form: str, kind: str) -> None:
     """Takes each input with its result. Lines are flushed one by one, for whoever waits at the other end of a pipe."""
     if form == "pubtator" and kind not in ("ner", "relation"):
         raise InputError(f"PubTator holds entities and relations, but this model is for {kind}. Write jsonl or html.")
-    for piece in WRITERS[form](results):
+    for piece in WRITERS[form](cast(Results, results)):
         stream.write(piece)
         if form != "html":
             stream.flush()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 
-from ..records import NO_RELATION, Record, TaskData, labels_of
+from ..records import NO_RELATION, Entity, Record, TaskData, labels_of
 
 EXAMPLE_WIDTH = 240
 _SCORE_SUMMARIES: dict[str, Callable[[list[float]], float]] = {"lowest": min, "mean": fmean, "highest": max}
@@ -54,7 +54,7 @@ def _counts(kind: str, records: list[Record]) -> dict[str, str]:
     return shown
 
 
-def _overlapped(entities: Iterable[Record]) -> int:
+def _overlapped(entities: Iterable[Entity]) -> int:
     """How many entities give way when, of those that overlap, the longest is kept."""
     taken: set[int] = set()
     lost = 0
@@ -68,12 +68,16 @@ def _overlapped(entities: Iterable[Record]) -> int:
 
 
 def _example(record: Record) -> Iterator[tuple[str, object]]:
-    words = [record["text"][entity["start"] : entity["end"]] for entity in record.get("entities", [])]
+    entities = record.get("entities", [])
+    words = [record["text"][entity["start"] : entity["end"]] for entity in entities]
     for key, value in record.items():
         if key == "entities":
-            yield key, ", ".join(f"{word} ({entity['label']})" for word, entity in zip(words, value, strict=True))
+            yield key, ", ".join(f"{word} ({entity['label']})" for word, entity in zip(words, entities, strict=True))
         elif key == "relations":
-            yield key, ", ".join(f"{words[r['head']]} -> {words[r['tail']]} ({r['label']})" for r in value)
+            yield (
+                key,
+                ", ".join(f"{words[r['head']]} -> {words[r['tail']]} ({r['label']})" for r in record["relations"]),
+            )
         elif key not in ("id", "pairs_listed"):
             yield key, value
 

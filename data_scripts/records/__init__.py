@@ -10,19 +10,27 @@
 labelled `NO_RELATION`. Without it, only the positives are listed.
 """
 
+import re
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from datasets import DatasetDict, Features
 
+    from graftbert.modeling.text_records import Entity as Entity
+    from graftbert.modeling.text_records import Record as Record
+    from graftbert.modeling.text_records import Relation as Relation
+else:  # importing `graftbert.modeling` loads torch
+    Entity = Record = Relation = dict
+
 KINDS = ("ner", "relation", "classification", "similarity", "nli")
+PAIR_KINDS = ("similarity", "nli")
 SPLITS = ("train", "validation", "test")
 NO_RELATION = "none"
+GROUP = "group"  # a reader's own key: records that share it stay on one side of the hold-out
 
-Record = dict[str, Any]
 Notes = Counter[str]
 
 
@@ -45,7 +53,7 @@ def features(kind: str, *, multi_label: bool = False) -> "Features":
     string, index = Value("string"), Value("int32")
     entities = List({"start": index, "end": index, "label": string, "concepts": List(string)})
     relations = List({"head": index, "tail": index, "label": string})
-    columns: dict[str, dict[str, Any]] = {
+    columns: dict[str, dict[str, object]] = {
         "ner": {"entities": entities},
         "relation": {"entities": entities, "relations": relations, "pairs_listed": Value("bool")},
         "classification": {"labels": List(string)} if multi_label else {"label": string},
@@ -55,13 +63,34 @@ def features(kind: str, *, multi_label: bool = False) -> "Features":
     return Features({"id": string, "text": string, **columns[kind]})
 
 
-def entity(start: int, end: int, label: str) -> Record:
+def entity(start: int, end: int, label: str) -> Entity:
     """An entity that is linked to no concept."""
     return {"start": start, "end": end, "label": label, "concepts": []}
 
 
-def labels_of(record: Mapping[str, Any]) -> list[str]:
+def labels_of(record: Record) -> list[str]:
     """Every label that a model would have to predict for this record."""
     if "entities" in record:
-        return [item["label"] for item in record["relations" if "relations" in record else "entities"]]
+        return [item["label"] for item in record.get("relations", record["entities"])]
     return [record["label"]] if "label" in record else record.get("labels", [])
+
+
+def extras(record: Record) -> dict[str, object]:
+    """The same record, open to the keys that readers pass on and no model sees, such as `GROUP`."""
+    return cast(dict[str, object], record)
+
+
+def grouped(record: Record, group: str) -> Record:
+    extras(record)[GROUP] = group
+    return record
+
+
+@lru_cache(maxsize=4096)
+def normalise(name: str) -> str:
+    """A column's or a relation's name without regard to case or punctuation: `Parent ID` is `parent_id`."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def squeezed(text: str) -> str:
+    """Without case or spaces, which tokenising changes."""
+    return "".join(text.split()).casefold()

@@ -1,25 +1,16 @@
 """The rules for edges that all readers share."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from ..errors import InputError
-from ..ontologies.limits import MAX_INHERITED_CATEGORIES
-from ..tables.delimited import normalise
+from . import normalise
 from .ontology import ALL_RELATIONS, IS_A, Ontology, Triple
 
-IS_A_SPELLINGS = {
-    "isa",
-    "parent",
-    "has_parent",
-    "child_of",
-    "subclass_of",
-    "subclassof",
-    "rdfs_subclassof",
-    "par",
-    "chd",
-}
+MAX_INHERITED_CATEGORIES = 10_000_000  # over all concepts
+IS_A_SPELLINGS = {"isa", "parent", "has_parent", "child_of", "par", "chd"}
+IS_A_SPELLINGS |= {"subclass_of", "subclassof", "rdfs_subclassof"}
 
 
 @lru_cache(maxsize=4096)
@@ -29,10 +20,11 @@ def relation_name(spelling: str) -> str:
     return IS_A if name in IS_A_SPELLINGS else name
 
 
-class RelationChoice:
-    """The relations that the user asked for: `None` is the hierarchy alone. It remembers the names that it met."""
+class Choice:
+    """What the user asked for. No `names` of relations is the hierarchy alone. It remembers those that it met."""
 
-    def __init__(self, names: Collection[str] | None) -> None:
+    def __init__(self, names: Collection[str], vocabularies: Sequence[str] = (), languages: Sequence[str] = ()) -> None:
+        self.vocabularies, self.languages = vocabularies, languages
         self.is_default = not names
         self.names = set(map(relation_name, names or [IS_A]))
         self.met = {IS_A}
@@ -45,7 +37,7 @@ class RelationChoice:
 class Edges:
     """Adds edges to an ontology whose concepts are all read, and counts those that it leaves out."""
 
-    def __init__(self, ontology: Ontology, relations: RelationChoice) -> None:
+    def __init__(self, ontology: Ontology, relations: Choice) -> None:
         self.ontology = ontology
         self.relations = relations
         self.seen: set[Triple] = set()
@@ -66,7 +58,7 @@ class Edges:
             self.ontology.triples.append(triple)
 
 
-def connect(ontology: Ontology, triples: Iterable[Triple], relations: RelationChoice) -> None:
+def connect(ontology: Ontology, triples: Iterable[Triple], relations: Choice) -> None:
     edges = Edges(ontology, relations)
     for triple in triples:
         edges.add(*triple)

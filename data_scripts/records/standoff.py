@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from pathlib import Path
 
-from ..errors import InputError
-from . import Notes, Record
+from ..errors import InputError, StrPath
+from . import Entity, Notes, Record, Relation, squeezed
 
 Span = tuple[int, int]
 
@@ -28,7 +27,7 @@ class Mention:
     label: str
     quoted: str | None = None
     concepts: Sequence[str] = ()
-    file: Path | str | None = None
+    file: StrPath | None = None
     line: int | None = None
 
 
@@ -39,18 +38,21 @@ class Link:
     head: str
     tail: str
     label: str
-    file: Path | str | None = None
+    file: StrPath | None = None
     line: int | None = None
 
 
 @dataclass
 class Document:
-    file: Path | str
+    """`id` may be empty. With a `title_length`, the text is a title, a space and the rest."""
+
+    file: StrPath
     id: str
     text: str
     mentions: list[Mention] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     pairs_listed: bool = False
+    title_length: int | None = None
 
     def extend(self, separator: str, text: str, mentions: list[Mention], notes: Notes) -> None:
         """Append a passage, whose mentions count from its own start."""
@@ -71,7 +73,7 @@ class Document:
     def record(self, kind: str, notes: Notes) -> Record:
         """Entities come out in the order of the text. Repeats are merged, unless they make up listed pairs."""
         placed = zip(self.mentions, self.place(notes), strict=True)
-        entities: list[Record] = []
+        entities: list[Entity] = []
         index_of: dict[str, int] = {}
         previous = None
         for mention, (start, end) in sorted(placed, key=lambda item: (item[1], item[0].label)):
@@ -86,13 +88,15 @@ class Document:
             previous = (start, end, mention.label)
         for entity in entities:
             entity["concepts"] = list(dict.fromkeys(entity["concepts"]))
-        record: Record = {"id": self.id, "text": self.text, "entities": entities}
+        record: Record = {"text": self.text, "entities": entities}
+        if self.id:
+            record["id"] = self.id
         if kind == "relation":
             record |= {"relations": self._relations(index_of, notes), "pairs_listed": self.pairs_listed}
         return record
 
-    def _relations(self, index_of: dict[str, int], notes: Notes) -> list[Record]:
-        relations = {}
+    def _relations(self, index_of: dict[str, int], notes: Notes) -> list[Relation]:
+        relations: dict[tuple[int, int, str], Relation] = {}
         for link in self.links:
             if missing := [key for key in (link.head, link.tail) if key not in index_of]:
                 raise self._error(link, f"a relation names the entity {missing[0]!r}, which the document lacks.")
@@ -152,7 +156,7 @@ class Document:
         if not mention.quoted:
             return True
         whole = self._covered([(spans[0][0], spans[-1][1])])
-        return _squeezed(mention.quoted) in (_squeezed(self._covered(spans)), _squeezed(whole))
+        return squeezed(mention.quoted) in (squeezed(self._covered(spans)), squeezed(whole))
 
     def _covered(self, spans: Iterable[Span]) -> str:
         return " ".join(self.text[start:end] for start, end in spans)
@@ -162,11 +166,7 @@ class Document:
         return InputError.at(annotation.file or self.file, annotation.line, problem)
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.split()).casefold()
-
-
-def parse_offset(cell: object, file: Path | str, line: int | None) -> int:
+def parse_offset(cell: object, file: StrPath, line: int | None) -> int:
     digits = str(cell).strip().removesuffix(".0")
     if not digits.isdecimal() or len(digits) > 12:
         raise InputError.at(file, line, f"the offset {cell!r} is not a whole number of 0 or more.")

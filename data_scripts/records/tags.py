@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError
-from . import Notes, Record, entity
+from ..errors import InputError, StrPath
+from . import Notes
+from .standoff import Document, Mention
 
 UNTYPED = "Entity"
 TAG = re.compile(r"O|([BIMELSU])(?:-(\S.*))?")
@@ -22,12 +22,12 @@ class Word(NamedTuple):
 Sentence = list[Word]
 
 
-def tagged_records(documents: Sequence[Sequence[Sentence]], file: Path | str, notes: Notes) -> Iterator[Record]:
-    """A record for each document: its words joined by spaces, and its sentences by newlines."""
+def tagged_documents(documents: Sequence[Sequence[Sentence]], file: StrPath, notes: Notes) -> Iterator[Document]:
+    """A document's words are joined by spaces, and its sentences by newlines."""
     meanings = _meanings([word for document in documents for sentence in document for word in sentence], file)
     for document in documents:
         pieces: list[str] = []
-        entities: list[Record] = []
+        mentions: list[Mention] = []
         start = 0
         for sentence in document:
             open_label = None
@@ -39,21 +39,21 @@ def tagged_records(documents: Sequence[Sequence[Sentence]], file: Path | str, no
                     open_label = open_label if prefix in "IM" else None
                     continue
                 if prefix in "IMEL" and label == open_label:
-                    entities[-1]["end"] = end
+                    mentions[-1].spans = [(mentions[-1].spans[0][0], end)]
                 elif prefix != "O":
-                    entities.append(entity(start, end, label))
+                    mentions.append(Mention(str(start), [(start, end)], label))
                 open_label = label if prefix in "BIM" else None
                 pieces += [word.text, " "]
                 start = end + 1
             if pieces:
                 pieces[-1] = "\n"
         if pieces:
-            yield {"text": "".join(pieces[:-1]), "entities": entities}
+            yield Document(file, "", "".join(pieces[:-1]), mentions)
         else:
             notes["records without words left out"] += 1
 
 
-def _meanings(words: Sequence[Word], file: Path | str) -> dict[str, tuple[str, str]]:
+def _meanings(words: Sequence[Word], file: StrPath) -> dict[str, tuple[str, str]]:
     """Each tag's prefix and type. Beside `O`, bare types such as `person` are the IO scheme."""
     tags = Counter(word.tag for word in words)
     if "O" in tags and all(re.match(r"[^\W\d]{2}", tag) and tag[1] != "_" for tag in tags if tag != "O"):

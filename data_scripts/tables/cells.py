@@ -2,23 +2,23 @@
 
 import ast
 import json
+import math
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from typing import TypeGuard
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from ..files.json import require_storable
-from .delimited import parse_number
 
 MAX_LIST_LENGTH = 5_000_000  # Python's parser takes hundreds of bytes a character
 
 
-def is_blank(value: Any) -> bool:
+def is_blank(value: object) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())  # NaN differs from itself
 
 
-def as_text(value: Any, file: Path | str, line: int | None) -> str:
+def as_text(value: object, file: StrPath, line: int | None) -> str:
     """A list of words is joined by spaces."""
     if isinstance(value, list) and all(isinstance(word, str) for word in value):
         return " ".join(value)
@@ -27,7 +27,7 @@ def as_text(value: Any, file: Path | str, line: int | None) -> str:
     return str(value)
 
 
-def as_label(value: Any, file: Path | str, line: int | None) -> str:
+def as_label(value: object, file: StrPath, line: int | None) -> str:
     """`1`, `1.0` and `"1"` are one label, and so are `true` and a spreadsheet's `TRUE`."""
     if isinstance(value, list | dict) or is_blank(value):
         raise InputError.at(file, line, f"expected a label, but found {repr(value)[:60]}.")
@@ -37,12 +37,23 @@ def as_label(value: Any, file: Path | str, line: int | None) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else label
 
 
-def as_score(value: Any, file: Path | str, line: int | None) -> float:
-    """No similarity scale reaches the thousands, so a comma is decimal."""
-    return parse_number(str(value), file, line, decimal_comma=True)
+def as_words(value: object) -> list[str]:
+    """A list of words or tags, or a text that separates them by spaces."""
+    items = as_list(value)
+    return str(value or "").split() if items is None else [str(item).strip() for item in items]
 
 
-def require_readable_lists(cells: Iterable[Any], file: Path | str, line: int) -> None:
+def as_score(value: object, file: StrPath, line: int | None) -> float:
+    """Read `3.5` or `3,5`. No similarity scale reaches the thousands, so a comma is decimal."""
+    text = str(value).strip().replace("−", "-")
+    if not re.fullmatch(r"[-+]?(\d++[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
+        raise InputError.at(file, line, f"expected a number such as 3.5, found {str(value)!r}.")
+    if not math.isfinite(number := float(text.replace(",", "."))):
+        raise InputError.at(file, line, f"the number {str(value)!r} is too large.")
+    return number
+
+
+def require_readable_lists(cells: Iterable[object], file: StrPath, line: int) -> None:
     """Check the cells that `as_list` would parse, while their place is known."""
     for cell in filter(_spells_list, cells):
         if len(cell) > MAX_LIST_LENGTH:
@@ -51,14 +62,14 @@ def require_readable_lists(cells: Iterable[Any], file: Path | str, line: int) ->
         require_storable(cell, file, line)
 
 
-def _spells_list(value: Any) -> bool:
+def _spells_list(value: object) -> TypeGuard[str]:
     return isinstance(value, str) and value.startswith("[") and value.endswith("]")
 
 
-def as_list(value: Any) -> list[Any] | None:
+def as_list(value: object) -> list[object] | None:
     """A list, whether it is one, is written out in a CSV cell, or is stored column by column. Otherwise None."""
     if _spells_list(value):
-        parsers: tuple[Callable[[str], Any], ...] = (json.loads, ast.literal_eval)
+        parsers: tuple[Callable[[str], Iterable[object]], ...] = (json.loads, ast.literal_eval)
         for parse in parsers:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return list(parse(value))

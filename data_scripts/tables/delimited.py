@@ -2,18 +2,17 @@
 
 import csv
 import logging
-import math
-import re
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from os import PathLike
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from ..files.limits import MAX_COLUMNS, MAX_RECORD_LENGTH, require_table
 from ..files.text import lines_with_ends, opening_lines
+from ..records import normalise
+from .rows import Row
 
 logger = logging.getLogger(__name__)
 
@@ -22,12 +21,12 @@ SAMPLE_LINES = 50
 MAX_CELL_LENGTH = MAX_RECORD_LENGTH
 MAX_ROW_LINES = 1_000_000
 
-LineReader = Callable[[str | PathLike[str]], Iterator[str]]
+LineReader = Callable[[StrPath], Iterator[str]]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Iterating streams `(line, cells)`: always `width` cells, stripped. Blank rows and repeated headers are left out.
+    """Iterating streams the rows: always `width` cells, stripped. Blank rows and repeated headers are left out.
 
     Attributes:
         columns: The header's names as `normalise` spells them; empty if there is no header.
@@ -35,7 +34,7 @@ class Table:
         read: What turns the file into lines with their ends.
     """
 
-    path: str | PathLike[str]
+    path: StrPath
     delimiter: str
     width: int
     columns: tuple[str, ...] = ()
@@ -46,17 +45,8 @@ class Table:
     def has_header(self) -> bool:
         return bool(self.columns)
 
-    def find(self, *names: str) -> int | None:
-        """The position of the first of `names` that is a column."""
-        for name in map(normalise, names):
-            if self.columns.count(name) > 1:
-                raise InputError.at(self.path, self.header_line, f"several columns are named {name!r}. Keep one.")
-            if name in self.columns:
-                return self.columns.index(name)
-        return None
-
-    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        missing = 0
+    def __iter__(self) -> Iterator[Row]:
+        missing, columns = 0, self.columns or tuple(map(str, range(1, self.width + 1)))
         for line, cells, ended in self._records():
             if len(cells) != self.width or self.width > MAX_COLUMNS:
                 missing += max(self.width - len(cells), 0) if any(cells) else 0
@@ -67,7 +57,7 @@ class Table:
             # Editors trim empty cells off the end, but a lone cell or an unfinished last line is a fault.
             if any(cells[self.width :]) or (len(cells) < self.width and (len(cells) == 1 or not ended)):
                 raise InputError.at(self.path, line, self._wrong_width(len(cells), ended))
-            yield line, cells[: self.width] + [""] * (self.width - len(cells))
+            yield Row(line, columns, cells[: self.width] + [""] * (self.width - len(cells)))
 
     def _is_header(self, cells: list[str]) -> bool:
         return len(self.columns) > 1 and all(normalise(a) == b for a, b in zip(cells, self.columns, strict=False))
@@ -119,14 +109,7 @@ class Table:
         return len(filled) > 1 and all(line.count("\t") >= self.width - 1 for line in filled)
 
 
-def normalise(name: str) -> str:
-    """A column's name without regard to case or punctuation: `Parent ID` is `parent_id`."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
-
-
-def read_table(
-    path: str | PathLike[str], *, known_columns: Collection[str], read: LineReader = lines_with_ends
-) -> Table:
+def read_table(path: StrPath, *, known_columns: Collection[str], read: LineReader = lines_with_ends) -> Table:
     """Find the delimiter and the header, which is the row near the top that names most of `known_columns`."""
     sample = opening_lines(read(path), SAMPLE_LINES)
     if not sample:
@@ -150,7 +133,7 @@ def read_table(
     return replace(best, read=read)
 
 
-def _without_header(path: str | PathLike[str], lines: Sequence[str]) -> Table:
+def _without_header(path: StrPath, lines: Sequence[str]) -> Table:
     """Take the delimiter that cuts most lines into the same number of cells."""
     best, most = Table(path, "\t", 1), 0
     for delimiter in DELIMITERS:
@@ -174,18 +157,3 @@ def _split(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
         return line.split(delimiter)
-
-
-def parse_number(cell: str, path: str | PathLike[str], line: int | None, *, decimal_comma: bool = False) -> float:
-    """Read `3.5` or `3,5`. `1,234` is ambiguous, and is refused unless commas are known to be decimal."""
-    text = cell.strip().replace("−", "-")
-    if not decimal_comma and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
-        raise InputError.at(
-            path, line, f"{cell!r} may have a decimal or a thousands comma. Write decimals with a point."
-        )
-    if not re.fullmatch(r"[-+]?(\d++[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text):
-        raise InputError.at(path, line, f"expected a number such as 3.5, found {cell!r}.")
-    number = float(text.replace(",", "."))
-    if not math.isfinite(number):
-        raise InputError.at(path, line, f"the number {cell!r} is too large.")
-    return number

@@ -1,14 +1,13 @@
 """The entities and relations of one row: listed with offsets, masked, marked in the text, or quoted in columns."""
 
 import re
-from pathlib import Path
-from typing import Any
 
-from ..errors import InputError
-from ..records import Record, entity
+from ..errors import InputError, StrPath
+from ..records import Entity, entity
 from ..records.standoff import Link, Mention, parse_offset
 from ..records.tags import UNTYPED
 from .cells import as_label, as_list, is_blank
+from .rows import Row
 
 MASK = re.compile(r"@([A-Za-z][\w-]*)\$")
 MARKED = re.compile(r"[<\[]e([12])[>\]](\s*+)(.*?\S)(\s*+)[<\[]/e\1[>\]]", re.IGNORECASE | re.DOTALL)
@@ -17,21 +16,21 @@ _MOST_OPENINGS = 10  # each one that is never closed is followed to the text's e
 ARGUMENT_COLUMNS = (("head", "tail"), ("subject", "object"), ("entity1", "entity2"), ("e1", "e2"), ("arg1", "arg2"))
 
 
-def listed_mentions(cell: Any, file: Path | str, line: int) -> list[Mention]:
+def listed_mentions(cell: object, file: StrPath, line: int) -> list[Mention]:
     """Each is `{start, end, label}`, under any of the usual names, or `[start, end, label]`."""
     mentions = []
     for index, item in enumerate(_items(cell, ("start", "end", "label"), file, line)):
         start = parse_offset(_field(item, file, line, "start", "start_offset", "begin"), file, line)
         end = parse_offset(_field(item, file, line, "end", "end_offset"), file, line)
         label = as_label(_field(item, file, line, "label", "type", "entity_group", "tag"), file, line)
-        quoted = next((item[key] for key in ("text", "word") if isinstance(item.get(key), str)), None)
+        quoted = next((text for text in map(item.get, ("text", "word")) if isinstance(text, str)), None)
         concepts = [str(concept) for concept in as_list(item.get("concepts")) or []]
         key = index if item.get("id") is None else item["id"]
         mentions.append(Mention(str(key), [(start, end)], label, quoted, concepts, line=line))
     return mentions
 
 
-def listed_links(cell: Any, file: Path | str, line: int) -> list[Link]:
+def listed_links(cell: object, file: StrPath, line: int) -> list[Link]:
     """Each is `{head, tail, label}`. An argument is an entity's id or, where entities have none, its index."""
     return [
         Link(
@@ -44,21 +43,22 @@ def listed_links(cell: Any, file: Path | str, line: int) -> list[Link]:
     ]
 
 
-def _items(cell: Any, keys: tuple[str, ...], file: Path | str, line: int) -> list[Record]:
+def _items(cell: object, keys: tuple[str, ...], file: StrPath, line: int) -> list[dict[str, object]]:
     items = [] if is_blank(cell) else as_list(cell)
-    if items is None or not all(isinstance(item, dict | list | tuple) for item in items):
+    fit = [item for item in items or [] if isinstance(item, dict | list | tuple)]
+    if items is None or len(fit) < len(items):
         raise InputError.at(file, line, f"expected a list of {{{', '.join(keys)}}}, but found {str(cell)[:60]!r}.")
-    return [item if isinstance(item, dict) else dict(zip(keys, item, strict=False)) for item in items]
+    return [item if isinstance(item, dict) else dict(zip(keys, item, strict=False)) for item in fit]
 
 
-def _field(item: Record, file: Path | str, line: int, *names: str) -> Any:
+def _field(item: dict[str, object], file: StrPath, line: int, *names: str) -> object:
     for name in names:
         if item.get(name) is not None:
             return item[name]
     raise InputError.at(file, line, f"{str(item)[:80]} has no {names[0]!r}.")
 
 
-def pair_in(text: str, row: Record, file: Path | str, line: int) -> tuple[str, list[Record]]:
+def pair_in(text: str, row: Row, file: StrPath) -> tuple[str, list[Entity]]:
     """The text without markers, and a pair's head and tail in it."""
     if len(_OPENING.findall(text)) <= _MOST_OPENINGS and sorted(m[1] for m in MARKED.finditer(text)) == ["1", "2"]:
         return _unmarked(text)
@@ -68,17 +68,17 @@ def pair_in(text: str, row: Record, file: Path | str, line: int) -> tuple[str, l
     if len(masks) == 1 and len(labels := masks[0][1].split("-")) == 2:  # the two arguments overlap
         return text, [entity(*masks[0].span(), "CHEMICAL" if label == "CHEM" else label) for label in labels]
     for names in ARGUMENT_COLUMNS:
-        if all(name in row or f"{name}_start" in row for name in names):
-            return text, [_quoted_argument(text, row, name, file, line) for name in names]
+        if all(name in row.columns or f"{name}_start" in row.columns for name in names):
+            return text, [_quoted_argument(text, row, name, file) for name in names]
     raise InputError.at(
         file,
-        line,
+        row.line,
         f"cannot find the relation's two arguments in {text[:60]!r}. Mask them as @TYPE$, "
         "mark them as <e1>...</e1> and <e2>...</e2>, or quote them in columns named head and tail.",
     )
 
 
-def _unmarked(text: str) -> tuple[str, list[Record]]:
+def _unmarked(text: str) -> tuple[str, list[Entity]]:
     """Spaces inside the markers go with them."""
     plain, arguments, done = "", {}, 0
     for match in MARKED.finditer(text):
@@ -88,9 +88,10 @@ def _unmarked(text: str) -> tuple[str, list[Record]]:
     return plain + text[done:], [arguments["1"], arguments["2"]]
 
 
-def _quoted_argument(text: str, row: Record, name: str, file: Path | str, line: int) -> Record:
-    label = UNTYPED if is_blank(row.get(f"{name}_type")) else as_label(row[f"{name}_type"], file, line)
-    quoted = "" if is_blank(row.get(name)) else str(row[name]).strip()
+def _quoted_argument(text: str, row: Row, name: str, file: StrPath) -> Entity:
+    line, stated = row.line, row.get(f"{name}_type")
+    label = UNTYPED if is_blank(stated) else as_label(stated, file, line)
+    quoted = "" if is_blank(row.get(name)) else str(row.get(name)).strip()
     if not is_blank(row.get(f"{name}_start")):
         start, end = (parse_offset(row.get(f"{name}_{side}"), file, line) for side in ("start", "end"))
         if not start < end <= len(text) or quoted not in ("", text[start:end]):

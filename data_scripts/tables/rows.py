@@ -1,63 +1,78 @@
 """Rows under named columns, whether they come from CSV, TSV, JSON, Parquet or a `Dataset`."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..files.json import as_object, parse_json, parse_object
-from ..files.limits import MAX_BYTES, require_table
-from ..files.parquet import parquet_errors
-from ..files.text import read_lines, read_text
-from ..formats.detection import format_of
-from .delimited import normalise, read_table
+from ..errors import StrPath
+from ..files.limits import require_table
+from ..records import normalise
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
 
-@dataclass
-class Rows:
-    """`cells` holds each row's line and values. Without a header, `columns` are the numbers from 1."""
+class Row(NamedTuple):
+    """`columns` are `normalise`d names or, without a header, the numbers from 1. In JSON each row has its own."""
 
-    source: Path | str
-    columns: list[str]
-    cells: list[tuple[int, list[Any]]]
-    has_header: bool = True
+    line: int
+    columns: tuple[str, ...]
+    cells: Sequence[object]
 
-    def values(self, column: int) -> list[Any]:
-        return [row[column] for _, row in self.cells]
+    @classmethod
+    def of(cls, line: int, item: Mapping[str, object]) -> "Row":
+        """Of `text` and `Text` side by side, the one that is spelt plainly wins."""
+        columns, keys = _columns_of(tuple(item))
+        return cls(line, columns, [item[key] for key in keys])
 
+    @property
+    def has_header(self) -> bool:
+        return not all(map(str.isdecimal, self.columns))
 
-def read_rows(path: Path, known_columns: Collection[str]) -> Rows:
-    form = format_of(path)
-    if form == "parquet":
-        return dataset_rows(_parquet(path), path)
-    if form == "json":
-        objects = list(_json_objects(path))
-        keys: dict[str, Any] = {}
-        filled = 0
-        for count, (line, item) in enumerate(objects, 1):
-            keys |= item
-            filled += len(item)
-            require_table(path, line, columns=len(keys), missing_cells=count * len(keys) - filled)
-        return Rows(path, [*map(normalise, keys)], [(line, [item.get(key) for key in keys]) for line, item in objects])
-    table = read_table(path, known_columns=known_columns)
-    columns = list(table.columns) or [str(number + 1) for number in range(table.width)]
-    return Rows(path, columns, list(table), table.has_header)
+    def get(self, name: str) -> object:
+        return self.cells[self.columns.index(name)] if name in self.columns else None
+
+    def under(self, columns: tuple[str, ...]) -> "Row":
+        """The row with just these columns. Those that it lacks hold None."""
+        if columns == self.columns:
+            return self
+        return Row(self.line, columns, tuple(map(dict(zip(self.columns, self.cells, strict=True)).get, columns)))
 
 
-def dataset_rows(dataset: "Dataset", source: Path | str) -> Rows:
-    """Class numbers become their names."""
+@lru_cache(maxsize=16)  # most rows have the keys of the one before
+def _columns_of(keys: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The columns' names, and the key that each is read from."""
+    key_of = {normalise(key): key for key in keys}
+    key_of |= {key: key for key in keys if key in key_of}
+    return tuple(key_of), tuple(key_of.values())
+
+
+def gathered(rows: Iterable[Row], source: StrPath) -> list[Row]:
+    """All the rows, under the same columns."""
+    rows = list(rows)
+    if all(row.columns == rows[0].columns for row in rows):
+        return rows
+    names: dict[str, None] = {}
+    filled = 0
+    for count, row in enumerate(rows, 1):
+        names |= dict.fromkeys(row.columns)
+        filled += len(row.columns)
+        require_table(source, row.line, columns=len(names), missing_cells=count * len(names) - filled)
+    columns = tuple(names)
+    return [row.under(columns) for row in rows]
+
+
+def dataset_rows(dataset: "Dataset") -> Iterator[Row]:
     features = dataset.features
-    cells = [
-        (number, [_named(row[key], feature) for key, feature in features.items()])
-        for number, row in enumerate(dataset.with_format(None), 1)
-    ]
-    return Rows(source, [*map(normalise, features)], cells)
+    return (named_row(number, item, features) for number, item in enumerate(dataset.with_format(None), 1))
 
 
-def _named(value: Any, feature: Any) -> Any:
+def named_row(line: int, item: Mapping[str, object], features: Mapping[str, object]) -> Row:
+    """Class numbers become their names."""
+    return Row.of(line, {key: _named(item[key], feature) for key, feature in features.items()})
+
+
+def _named(value: object, feature: object) -> object:
     if isinstance(value, int) and hasattr(feature, "names"):
         return feature.names[value] if value >= 0 else None
     if isinstance(value, list):
@@ -65,22 +80,3 @@ def _named(value: Any, feature: Any) -> Any:
     if isinstance(value, dict) and isinstance(feature, dict):
         return {key: _named(item, feature[key]) for key, item in value.items()}
     return value
-
-
-def _parquet(path: Path) -> "Dataset":
-    from datasets import Dataset
-    from pyarrow import parquet
-
-    with parquet_errors(path):
-        table = parquet.read_table(path)
-        table.validate(full=True)  # text that is not UTF-8 would fail only when a row is asked for
-        return Dataset(table)
-
-
-def _json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """An object a line, or one array of objects, whose items are numbered in place of lines."""
-    first = next(line.strip() for _, line in read_lines(path) if line.strip())
-    if first.startswith("["):
-        items = enumerate(parse_json(read_text(path, longest=MAX_BYTES), path, 1), 1)
-        return ((number, as_object(item, path, number)) for number, item in items)
-    return ((number, parse_object(line, path, number)) for number, line in read_lines(path) if line.strip())

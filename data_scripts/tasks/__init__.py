@@ -3,20 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ..options import TASKS as TASKS
+
 if TYPE_CHECKING:
     from .builder import CorpusBuilder
-
-TASKS = {
-    "i2b2": "i2b2.I2B2",
-    "bc5-disease": "bc5cdr.BC5CDR",
-    "bc5-chemical": "bc5cdr.BC5CDR",
-    "bc5cdr": "bc5cdr.BC5CDR",
-    "chemprot": "chemprot.ChemProt",
-    "ddi": "ddi.DDI",
-    "biosses": "biosses.BIOSSES",
-    "clinical-sts": "clinical_sts.ClinicalSTS",
-    "mednli": "mednli.MedNLI",
-}
 
 
 def builder_class(task: str) -> "type[CorpusBuilder]":

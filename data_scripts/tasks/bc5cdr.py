@@ -5,13 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..formats.bioc import read_bioc
-from ..formats.conll import read_conll
-from ..formats.pubtator import read_pubtator
 from ..records import Notes, Record
 from ..records.tags import UNTYPED
 from .builder import CorpusBuilder
-from .locating import named, one_a_split, preprocessed
+from .locating import one_a_split, preprocessed
 
 SETS = {"train": "Training", "validation": "Development", "test": "Test"}
 PUBTATOR, BIOC = r"\.PubTator\.txt", r"\.BioC\.xml"
@@ -44,13 +41,9 @@ class BC5CDR(CorpusBuilder):
         return preprocessed(files, FOLDER_HINTS[only] if only else "bc5")
 
     def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
-        if named(files, f".*{PUBTATOR}"):
-            records = read_pubtator(files[0], "ner", notes)
-        else:
-            records = read_bioc(files[0], "ner", notes) if named(files, f".*{BIOC}") else read_conll(files[0], notes)
         only = ONLY_LABEL.get(self.task)
         missing = {only} if only else set(self.labels)
-        for record in records:
+        for record in super().read(split, files, notes):
             for entity in record["entities"]:
                 entity["label"] = only if only and entity["label"] == UNTYPED else entity["label"].capitalize()
                 missing.discard(entity["label"])

@@ -1,10 +1,8 @@
 """BIOSSES: 100 pairs of biomedical sentences, scored from 0 (unrelated) to 4 (equivalent)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..records import Notes, Record
-from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import preprocessed
 
@@ -24,6 +22,3 @@ class BIOSSES(CorpusBuilder):
 
     def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
         return preprocessed(files, "biosses")
-
-    def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
-        return read_table_records(files[0], self.kind, notes)

@@ -1,19 +1,19 @@
 """What the corpora's `datasets` builders share: finding the files, and a cache that follows their content."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import datasets
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 from ..files.archives import files_in
 from ..files.downloads import cache_dir, digest_of, download, file_digest
 from ..files.sizes import require_split_fits
 from ..records import Notes, Record, TaskData, features, labels_of
+from .labelled import read_labelled
 from .splits import read_splits
 
 NOTES_FILE = "notes.json"
@@ -33,7 +33,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     url: ClassVar[str | None] = None  # none where each user must apply for the data
     sha256: ClassVar[str | None] = None
 
-    def __init__(self, task: str, data: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, task: str, data: StrPath | None = None) -> None:
         self.task = task
         self.source = Path(data).expanduser() if data is not None else self._download()
         self.files = {split: files for split, files in self.locate(files_in(self.source)).items() if files}
@@ -49,7 +49,8 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         raise NotImplementedError
 
     def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
-        raise NotImplementedError
+        """By default, a split is one file in any of the formats."""
+        return read_labelled(files[0], self.kind, notes)
 
     def load(self) -> TaskData:
         self.download_and_prepare()
@@ -76,7 +77,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
             citation=self.citation,
         )
 
-    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+    def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
         # Reading happens here because the hold-out needs a whole split, and `datasets` would wrap a later error.
         splits, notes = read_splits({split: partial(self._checked, split) for split in self.files}, hold_out=True)
         Path(self._output_dir, NOTES_FILE).write_text(json.dumps(notes), encoding="utf-8")

@@ -6,7 +6,6 @@ from pathlib import Path
 from ..errors import InputError
 from ..records import NO_RELATION, Notes, Record
 from ..records.standoff import Document, Link, Mention, parse_offset
-from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import at_most_one, named, preprocessed
 from .tabbed import read_tabbed
@@ -41,7 +40,7 @@ class ChemProt(CorpusBuilder):
     def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
         if len(files) == len(PARTS):
             return (document.record(self.kind, notes) for document in _documents(*files))
-        return map(_chemical_first, read_table_records(files[0], self.kind, notes))
+        return map(_chemical_first, super().read(split, files, notes))
 
 
 def _documents(abstracts: Path, entities: Path, gold: Path) -> list[Document]:

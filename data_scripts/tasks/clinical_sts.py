@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..records import Notes, Record
+from ..records import Notes, Record, grouped
 from ..tables.cells import as_score
-from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import at_most_one, named, one_a_split, preprocessed
-from .splits import GROUP
 from .tabbed import read_tabbed
 
 RELEASE = r"clinicalSTS(2019)?\."
@@ -39,7 +37,7 @@ class ClinicalSTS(CorpusBuilder):
 
     def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
         if not named(files, f"{RELEASE}.*"):
-            yield from read_table_records(files[0], self.kind, notes)
+            yield from super().read(split, files, notes)
             return
         if split == "train":
             pairs = scores = list(read_tabbed(files[0], "sentence sentence score"))
@@ -49,4 +47,4 @@ class ClinicalSTS(CorpusBuilder):
             raise InputError.at(files[1], None, f"has {len(scores)} scores for {files[0].name}'s {len(pairs)} pairs.")
         for (_, pair), (line, cells) in zip(pairs, scores, strict=True):
             text, text_pair, score = pair[0].strip(), pair[1].strip(), as_score(cells[-1], files[-1], line)
-            yield {"text": text, "text_pair": text_pair, "score": score, GROUP: f"{text}\n{text_pair}"}
+            yield grouped({"text": text, "text_pair": text_pair, "score": score}, f"{text}\n{text_pair}")

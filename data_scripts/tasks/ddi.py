@@ -9,12 +9,10 @@ from xml.etree.ElementTree import Element
 from ..errors import InputError
 from ..files.text import read_text
 from ..files.xml import iter_elements
-from ..records import NO_RELATION, Notes, Record
+from ..records import NO_RELATION, Notes, Record, grouped
 from ..records.standoff import Document, Link, Mention, parse_offset
-from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import at_most_one, named, preprocessed
-from .splits import GROUP
 
 BLUE_VALIDATION_PAIRS = r"blue-dev-pair-ids\.txt"
 SPLIT_FOLDERS = {
@@ -54,7 +52,7 @@ class DDI(CorpusBuilder):
 
     def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
         if not (documents := named(files, r".*\.xml")):
-            for record in read_table_records(files[0], self.kind, notes):
+            for record in super().read(split, files, notes):
                 for relation in record["relations"]:
                     relation["label"] = relation["label"].removeprefix("DDI-")
                 yield record
@@ -65,7 +63,7 @@ class DDI(CorpusBuilder):
             for element in iter_elements(file, "document"):
                 document = _document(file, element, lambda key: (key in held_out) == (split == "validation"), notes)
                 if document.text:
-                    yield document.record(self.kind, notes) | {GROUP: document.id}
+                    yield grouped(document.record(self.kind, notes), document.id)
 
 
 def _document(file: Path, element: Element, is_wanted: Callable[[str], bool], notes: Notes) -> Document:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files.text import read_lines
-from ..formats.conll import read_conll
 from ..records import Notes, Record
 from ..records.standoff import Document, Mention, Span
 from .builder import CorpusBuilder
@@ -50,7 +49,7 @@ class I2B2(CorpusBuilder):
 
     def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
         if len(files) == 1:
-            return read_conll(files[0], notes)
+            return super().read(split, files, notes)
         return (_document(*pair).record(self.kind, notes) for pair in zip(files[::2], files[1::2], strict=True))
 
 

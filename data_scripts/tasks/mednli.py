@@ -1,10 +1,8 @@
 """MedNLI: whether a hypothesis follows from a sentence of a patient's history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..records import Notes, Record
-from ..tables.row_records import read_table_records
 from .builder import CorpusBuilder
 from .locating import one_a_split, preprocessed
 
@@ -23,6 +21,3 @@ class MedNLI(CorpusBuilder):
     def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
         original = one_a_split(files, {split: rf"mli_{name}_v1\.jsonl" for split, name in SETS.items()})
         return original or preprocessed(files, "nli")
-
-    def read(self, split: str, files: Sequence[Path], notes: Notes) -> Iterator[Record]:
-        return read_table_records(files[0], self.kind, notes)

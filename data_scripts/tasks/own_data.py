@@ -6,21 +6,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from ..files.archives import files_in
 from ..files.sizes import require_split_fits
-from ..files.text import SAMPLE_WIDTH, lines_with_ends, opening_lines
-from ..formats.bioc import read_bioc
-from ..formats.brat import read_brat
-from ..formats.conll import read_conll
-from ..formats.detection import format_of
-from ..formats.pubtator import read_pubtator
 from ..options import DataOptions
 from ..records import NO_RELATION, SPLITS, Notes, Record, TaskData, features, labels_of
-from ..tables.row_records import read_table_records, row_records
+from ..tables.row_records import row_records
 from ..tables.rows import dataset_rows
+from .labelled import read_labelled
 from .locating import SPLIT_WORDS
 from .splits import read_splits
 
@@ -52,15 +46,15 @@ def read_own_data(kind: str, options: DataOptions, *, hold_out: bool) -> TaskDat
     return TaskData(kind, kind, datasets, notes=notes)
 
 
-def _read_split(split: str, source: Any, kind: str, options: DataOptions, notes: Notes) -> Iterator[Record]:
+def _read_split(split: str, source: object, kind: str, options: DataOptions, notes: Notes) -> Iterator[Record]:
     from datasets import Dataset
 
     if isinstance(source, Dataset):
         name = f"the {split} Dataset"
-        records = row_records(dataset_rows(source, name), kind, notes, options)
+        records = row_records(dataset_rows(source), name, kind, notes, options)
     elif isinstance(source, str | os.PathLike):
         name = os.fspath(source)
-        records = (record for file in _data_files(name, notes) for record in _read_file(file, kind, options, notes))
+        records = (record for file in _data_files(name, notes) for record in read_labelled(file, kind, notes, options))
     else:
         raise InputError(f"{split}_file must be a path or one Dataset, not {type(source).__name__}.")
     if (first := next(records, None)) is None:
@@ -96,39 +90,6 @@ def _refuse_mixed_splits(source: str, paths: Collection[Path]) -> None:
                 break
     if len(found) > 1:
         raise InputError.at(source, None, f"holds several splits ({', '.join(found.values())}). Give each by itself.")
-
-
-def _read_file(file: Path, kind: str, options: DataOptions, notes: Notes) -> Iterator[Record]:
-    form = format_of(file)
-    if form == "columns" and kind == "ner" and not _has_lists(file):
-        _refuse_columns(file, "CoNLL", options, "id", "group")
-        return read_conll(file, notes, text_column=options.text_column, label_column=options.label_column)
-    if form in ("columns", "json", "parquet"):
-        return read_table_records(file, kind, notes, options)
-    title = {"brat": "brat", "pubtator": "PubTator", "xml": "BioC XML"}[form]
-    if kind not in ("ner", "relation"):
-        raise InputError.at(file, None, f"looks like {title}, but {kind} needs CSV, TSV or JSON Lines.")
-    _refuse_columns(file, title, options, "text", "label", "id", "group")
-    if form == "brat":
-        return iter([read_brat(file, kind, notes)])
-    return (read_bioc if form == "xml" else read_pubtator)(file, kind, notes)
-
-
-def _has_lists(file: Path) -> bool:
-    """Unlike CoNLL, a table with a whole text in each row has a header that names its lists, and then holds one."""
-    header, *rows = (line.lower() for _, line in opening_lines(lines_with_ends(file), 5))
-    return bool(re.search("entities|spans|tokens|words", header)) and any(map(_holds_list, rows))
-
-
-def _holds_list(row: str) -> bool:
-    return "]" in row.partition("[")[2] or len(row) == SAMPLE_WIDTH  # no word is that long
-
-
-def _refuse_columns(file: Path, title: str, options: DataOptions, *roles: str) -> None:
-    for role in roles:
-        if getattr(options, f"{role}_column") is not None:
-            problem = f"is {title}, which has no column for --{role}_column."
-            raise InputError.at(file, None, f"{problem} Leave it out, or give the records as JSON Lines.")
 
 
 def _label_notes(kind: str, splits: dict[str, list[Record]]) -> Notes:

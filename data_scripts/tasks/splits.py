@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 
 from ..errors import InputError
 from ..files.downloads import digest_of
-from ..records import SPLITS, Notes, Record
+from ..records import GROUP, SPLITS, Notes, Record, extras, squeezed
 
 HELD_OUT_SHARE = 0.2
-GROUP = "group"  # a reader's optional key: records that share it stay on one side of the hold-out
 ALSO_IN_TRAIN = "records whose document or group is also in train"
 SHORTEST_DISTINCTIVE = 40  # characters without spaces
 
@@ -36,7 +35,7 @@ def read_splits(readers: Mapping[str, Reader], *, hold_out: bool) -> tuple[dict[
             notes[f"{split}: {ALSO_IN_TRAIN}"] = shared
     for records in splits.values():
         for record in records:
-            record.pop(GROUP, None)
+            extras(record).pop(GROUP, None)
     return {split: splits[split] for split in SPLITS if split in splits}, notes
 
 
@@ -45,11 +44,11 @@ def _count_shared(records: list[Record], train: list[Record]) -> int:
 
     A corpus cut into sentences repeats short ones, such as `RESULTS :`, by chance. They count only if most is shared.
     """
-    groups = {record[GROUP] for record in train if GROUP in record}
+    groups = {extras(record)[GROUP] for record in train if GROUP in record}
     texts = {hash(_content(record)) for record in train}
     shared = short = 0
     for record in records:
-        if record.get(GROUP) in groups:
+        if extras(record).get(GROUP) in groups:
             shared += 1
         elif hash(content := _content(record)) in texts:
             shared += 1
@@ -58,14 +57,14 @@ def _count_shared(records: list[Record], train: list[Record]) -> int:
 
 
 def _content(record: Record) -> str:
-    """Without case or spaces, which tokenising changes. Pairs reuse sentences by design, so a pair counts whole."""
-    texts = ["".join(record[name].split()).casefold() for name in ("text", "text_pair") if name in record]
+    """Pairs reuse sentences by design, so a pair counts whole."""
+    texts = [squeezed(text) for text in (record["text"], record.get("text_pair")) if text is not None]
     return " ".join(sorted(texts) if "score" in record else texts)
 
 
 def _hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
     """Take the fifth of the groups that hash lowest, so that neither a seed nor the records' order matters."""
-    groups = [digest_of([record.get(GROUP) or record["text"]]) for record in records]
+    groups = [digest_of([str(extras(record).get(GROUP) or record["text"])]) for record in records]
     distinct = sorted(set(groups))
     if len(distinct) < 2:
         raise InputError(

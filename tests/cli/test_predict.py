@@ -59,9 +59,9 @@ def test_a_bad_line_is_named_and_those_before_it_are_answered(predict, bad):
     assert (status, len(lines)) == (2, 1) and "input, line 2: " in log
 
 
-@pytest.mark.parametrize("document", [[{"text": "gout"}], {"text": "gout"}])
-def test_pretty_printed_json_is_not_taken_for_text(predict, document):
-    status, lines, log = predict(json.dumps(document, indent=2))
+def test_pretty_printed_json_is_not_taken_for_text(predict):
+    assert predict(json.dumps([{"text": "gout"}], indent=2))[1] == predict("gout")[1]
+    status, lines, log = predict(json.dumps({"text": "gout"}, indent=2))
     assert (status, lines) == (2, []) and "one JSON document" in log
 
 
@@ -71,6 +71,7 @@ def test_json_after_a_comment_is_not_taken_for_text(predict):
 
 
 def test_text_that_looks_like_json(predict):
+    assert "add --format text" in predict('{"a" is no JSON')[2]
     assert predict('{"a" is no JSON', "--format", "text")[1][0]["text"] == '{"a" is no JSON'
 
 

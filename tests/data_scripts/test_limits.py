@@ -15,14 +15,13 @@ from pyarrow import parquet
 
 from graftbert.data_scripts import InputError, load_task
 from graftbert.data_scripts.corpora.corpus import Corpus
-from graftbert.data_scripts.corpora.input_options import InputOptions
 from graftbert.data_scripts.corpora.inputs import check_input, read_records
+from graftbert.data_scripts.corpora.options import InputOptions
 from graftbert.data_scripts.files import limits, text, xml
 from graftbert.data_scripts.files.paths import files_below
 from graftbert.data_scripts.formats import obo
 from graftbert.data_scripts.loading import DataOptions, read_data
-from graftbert.data_scripts.ontologies import Concept, read_ontologies
-from graftbert.data_scripts.ontologies import limits as ontology_limits
+from graftbert.data_scripts.ontologies import Concept, read_ontologies, sources
 from graftbert.data_scripts.records import edges
 from graftbert.data_scripts.tables import cells
 from graftbert.data_scripts.tables import delimited as tables
@@ -224,7 +223,7 @@ def test_long_texts_and_lists_are_refused_but_an_array_may_be_one_line(saved, mo
     with pytest.raises(InputError, match="line 2: a list written in a cell exceeds 10"):
         entities(saved("a.tsv", "text\tentities\nfever\t[[0, 5, 'Disease']]\n"))
     with pytest.raises(InputError, match="line 3: the text exceeds 10"):
-        text.read_text(saved("a.txt", "gout\n" * 3), longest=10)
+        text.joined(["gout\n"] * 3, "a.txt", 10)
     monkeypatch.setattr(text, "MAX_LINE_LENGTH", 50)
     array = saved("a.json", json.dumps([{"text": "a", "label": "b"}] * 9))
     assert len(own(array)) == 9
@@ -283,8 +282,8 @@ def test_a_concepts_terms_are_not_copied_for_each_new_one(form, saved, monkeypat
 @pytest.mark.parametrize(
     ("module", "limit", "form", "message"),
     [
-        (ontology_limits, "MAX_TERMS", "csv", r"a\.csv: the concept 'C1' has 19 terms, past the limit of 5"),
-        (ontology_limits, "MAX_TERM_LENGTH", "obo", r"a\.obo: the concept 'C1' has a term of 7 characters"),
+        (sources, "MAX_TERMS", "csv", r"a\.csv: the concept 'C1' has 19 terms, past the limit of 5"),
+        (sources, "MAX_TERM_LENGTH", "obo", r"a\.obo: the concept 'C1' has a term of 7 characters"),
         (obo, "MAX_OBO_LINE_LENGTH", "obo", r"a\.obo, line 1: the line exceeds 5"),
     ],
 )

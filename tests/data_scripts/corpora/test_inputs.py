@@ -7,8 +7,8 @@ from invented_corpora import zipped
 from pyarrow import parquet
 
 from graftbert.data_scripts import InputError
-from graftbert.data_scripts.corpora.input_options import InputOptions
 from graftbert.data_scripts.corpora.inputs import check_input, read_records
+from graftbert.data_scripts.corpora.options import InputOptions
 
 ENTITIES = [{"start": 0, "end": 4, "label": "Disease"}]
 PUBTATOR = "\n7|t|Gout.\n7|a|It hurts.\n7\t0\t4\tGout\tDisease\tD1|D2\n7\tCID\tC1\tD1\n"
@@ -80,7 +80,7 @@ def test_notes_in_a_folder_or_an_archive(read, tmp_path, caplog):
     for name, content in files.items():
         (tmp_path / "notes" / name).write_bytes(content)
     expected = [{"id": "a.1", "text": "One\r\n\r\nTwo"}, {"id": "ward/b", "text": ""}]
-    assert read("notes", None) == read("notes.zip", zipped(files)) == expected and "not .txt: 2" in caplog.text
+    assert read("notes", None) == read("notes.zip", zipped(files)) == expected and "other formats: 2" in caplog.text
     assert read("notes/a.1.TXT", None, format="note") == expected[:1]
 
 
@@ -98,8 +98,8 @@ def test_notes_in_a_folder_or_an_archive(read, tmp_path, caplog):
         ("a.parquet", {"text": [" Gout"], "entities": [[ENTITIES[0] | {"word": "Gout"}]]}, "relation", {}, "' Gou'"),
         ("a.txt", "Gout\n", "ner", {"text_column": "text"}, "is not read as a table"),
         ("a.txt", PUBTATOR, "nli", {}, "holds no pairs"),
-        ("a.xml", "<collection/>", "ner", {}, "Convert it"),
-        ("a.zip", zipped({"a.csv": "text"}), "ner", {}, r"holds no \.txt note"),
+        ("a.xml", "<sheet/>", "ner", {}, "Convert it"),
+        ("a.zip", zipped({"a.pdf": "text"}), "ner", {}, "holds no file that this model can take"),
         ("a.zip", zipped({"a.txt": "Gout"}), "relation", {}, "needs given entities"),
     ],
 )

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from graftbert.data_scripts import InputError
-from graftbert.data_scripts.corpora import lines
 from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.corpora.options import CorpusOptions
 
@@ -132,7 +131,7 @@ def test_rows_that_give_no_text_are_counted(read, caplog):
 
 
 def test_a_record_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_RECORD_LENGTH", 20)
+    monkeypatch.setattr("graftbert.data_scripts.files.text.MAX_LINE_LENGTH", 20)
     with pytest.raises(InputError, match="line 2: the line exceeds 20"):
         read("a.jsonl", '{"text": "a"}\n{"text": "a text that is too long"}\n')
 

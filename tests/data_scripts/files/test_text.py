@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files import text
-from graftbert.data_scripts.files.text import open_binary, read_lines, read_text
+from graftbert.data_scripts.files.binary import open_binary
+from graftbert.data_scripts.files.text import read_lines, read_text
 
 COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress]
 LINES = st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\n\ufeff")), max_size=5)
@@ -17,7 +18,7 @@ LINES = st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_charac
 @given(
     LINES,
     st.sampled_from(["\n", "\r\n", "\r"]),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.sampled_from([bytes, *COMPRESSORS]),
 )
 def test_any_text_survives_any_way_of_saving(tmp_path_factory, lines, end, encoding, compress):
@@ -29,8 +30,8 @@ def test_any_text_survives_any_way_of_saving(tmp_path_factory, lines, end, encod
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
-def test_encodings_without_a_mark(tmp_path, encoding):
-    content = "plain\n" * 50_000 + "Ménière’s\n"
+@pytest.mark.parametrize("content", ["plain\n" * 50_000 + "Ménière’s\n", "é\n", "±\tO\n", "ab"], ids=len)
+def test_encodings_without_a_mark(tmp_path, encoding, content):
     (tmp_path / "a").write_bytes(content.encode(encoding))
     assert read_text(tmp_path / "a") == content
 
@@ -39,8 +40,10 @@ def test_encodings_without_a_mark(tmp_path, encoding):
     ("content", "message"),
     [
         ("a\nлихорадка\n".encode("cp1251"), "line 2: the text is neither UTF-8 nor Windows-1252"),
+        ("Patient 12: πυρετός\n".encode("cp1253"), "line 1: the text is neither"),
         ("é\n".encode() + "é\n".encode("cp1252"), "line 2: the file mixes UTF-8"),
         (b"PK\x03\x04\x14\x00\x00\x00\x00\x00", "workbook"),
+        ("one\n".encode("utf-32"), "holds NUL"),
         (b"one\nt\0wo\n", "line 2: holds NUL"),
         ("one\n".encode("utf-16")[:-1], "cannot be decoded"),
     ],
@@ -61,6 +64,12 @@ def test_broken_compression_is_named(tmp_path, compress):
     path.write_bytes(whole[:40] + b"\xff" * 40 + whole[80:])
     with pytest.raises(InputError, match="the compressed file is"), open_binary(path) as stream:
         stream.read()
+
+
+def test_an_emoji_may_lie_across_the_end_of_what_is_judged(tmp_path):
+    for length in range(252, 258):
+        (tmp_path / "a").write_bytes((content := "a" * length + "😀\n").encode("utf-16"))
+        assert read_text(tmp_path / "a") == content
 
 
 def test_missing_file_and_endless_line(tmp_path, monkeypatch):

@@ -103,7 +103,7 @@ def test_both_layouts_give_the_same_ontology(tmp_path, contents):
     ("files", "message"),
     [
         ({"supp.xml": SUPPLEMENTS}, "supplementary records alone"),
-        ({"desc.xml": DESCRIPTORS, "older.xml": DESCRIPTORS}, "Several files hold descriptors"),
+        ({"desc.xml": DESCRIPTORS, "older.xml": DESCRIPTORS}, "Several files hold MeSH XML's concepts"),
         ({"desc.xml": DESCRIPTORS, "supp.xml": ""}, r"supp\.xml, line 1: the file is empty"),
         ({"desc.xml": DESCRIPTORS, "supp.xml": SUPPLEMENTS[:-40]}, r"supp\.xml, line 3: .* cut short"),
         ({"desc.xml": DESCRIPTORS.replace("<DescriptorUI>D2</DescriptorUI>", "")}, "number 2 lacks its DescriptorUI"),

@@ -86,10 +86,10 @@ def test_categories_come_from_a_column_or_from_the_first_split(tmp_path, caplog)
     ("content", "message"),
     [
         ("", "line 1: the file is empty"),
-        ("id,name\n", "line 1: there are no rows"),
+        ("id,name\n", "there are no rows"),
         ("id name parents\n1 Fever\n", "line 1: .* separated by commas"),
         ("1,Fever\n2,Pox\n", "line 1: .* where a header should be"),
-        ("id,synonyms\n1,Fever\n", r"line 1: found the columns \['id', 'synonyms'\]"),
+        ("id,synonyms\n1,Fever\n", r"found the columns \['id', 'synonyms'\]"),
         ("id,name\n1,Fever\n,Pox\n", "line 3: the id is empty"),
         ("id,name\n1,\n", "line 2: '1' has no name"),
         ("head,relation,tail\na,,b\n", "line 2: the edge has an empty cell"),

@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftbert.data_scripts import InputError
-from graftbert.data_scripts.corpora.input_options import InputOptions
 from graftbert.data_scripts.corpora.inputs import read_records
-from graftbert.data_scripts.formats.pubtator import read_pubtator
+from graftbert.data_scripts.corpora.options import InputOptions
 from graftbert.data_scripts.outputs.results import opened_output, output_format, write_results
 from graftbert.data_scripts.records import Notes
+from graftbert.data_scripts.tasks.labelled import read_labelled
+from graftbert.pipelines.pipeline_base import answer
 
 MARKUP = '</p><script>alert("x")</script><img src=x>&amp;'
 AWKWARD = st.lists(st.sampled_from([*"ab é😀|\t\n\r\u2028", "|t|", "|a|", "\n\n"]), max_size=12).map("".join)
@@ -77,7 +78,7 @@ def test_our_own_reader_gets_back_every_text_and_offset(tmp_path_factory, docume
     ]
     file, notes = tmp_path_factory.getbasetemp() / "written.pubtator", Notes()
     file.write_bytes(written(results, "pubtator").encode())
-    for result, record in zip(results, read_pubtator(file, "ner", notes), strict=True):
+    for result, record in zip(results, read_labelled(file, "ner", notes), strict=True):
         assert record["text"] == re.sub(r"\s", " ", result["text"]).rstrip()
         expected = [(entity["start"], entity["end"], "A type", ["D1"]) for entity in result["entities"]]
         assert [tuple(entity.values()) for entity in record["entities"]] == expected
@@ -87,7 +88,7 @@ def test_our_own_reader_gets_back_every_text_and_offset(tmp_path_factory, docume
 def test_relations_survive_pubtator_even_without_a_concept(tmp_path):
     (tmp_path / "a").write_text(written([RELATED], "pubtator", "relation"))
     assert (tmp_path / "a").read_text().endswith("7\tCID\tC1\tD1\n7\trelation:3\tmention:3\tC1\n\n")
-    (record,) = read_pubtator(tmp_path / "a", "relation", Notes())
+    (record,) = read_labelled(tmp_path / "a", "relation", Notes())
     assert [(relation["head"], relation["tail"]) for relation in record["relations"]] == [(0, 1), (2, 0)]
 
 
@@ -134,7 +135,7 @@ def test_overlapping_entities_neither_repeat_nor_lose_text():
     ],
 )
 def test_a_verdict_on_a_whole_text_and_none_on_an_empty_one(prediction, shown, empty):
-    results = [{"id": 1, "text": text, **prediction} for text in ("Gout", " ")]
+    results = [{"id": 1, "text": text, **answer({"text": text}, prediction)} for text in ("Gout", " ")]
     assert Page(written(results, "html", "classification")).text("td", "b") == shown
     assert json.loads(written(results[1:], "jsonl", "classification")) == {"id": 1, "text": " ", **empty}
     with pytest.raises(InputError, match="PubTator holds entities and relations"):

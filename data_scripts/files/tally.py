@@ -1,14 +1,15 @@
 """What one pass over a corpus left out or changed."""
 
 import logging
+import re
 from collections import Counter
-from os import PathLike
 
-from ..errors import InputError
+from ..errors import InputError, StrPath
 
 logger = logging.getLogger(__name__)
 
 NAMED_CASES = 3
+_DAMAGED = re.compile("[\0\ud800-\udfff]")
 
 
 class Tally:
@@ -26,7 +27,13 @@ class Tally:
         if self.skipped[kind] <= NAMED_CASES and not self.quiet:
             logger.warning("Skipped %s", fault)
 
-    def change(self, kind: str, file: str | PathLike[str], line: int | None) -> None:
+    def is_sound(self, text: str, file: StrPath, line: int | None) -> bool:
+        """Whether the text is free of bad bytes. If not, it is counted as skipped."""
+        if is_damaged := bool(_DAMAGED.search(text)):
+            self.skip("lines with a bad byte", InputError.at(file, line, "holds a bad byte. Save the file as UTF-8."))
+        return not is_damaged
+
+    def change(self, kind: str, file: StrPath, line: int | None) -> None:
         self.changed[kind] += 1
         if self.changed[kind] == 1 and not self.quiet:
             logger.warning("%s", InputError.at(file, line, f"the first of the {kind}."))

@@ -1,4 +1,4 @@
-"""The user's own ontology as CSV or TSV: a table of concepts or terms, a list of edges or triples, or both."""
+"""The user's own ontology in rows: a table of concepts or terms, a list of edges or triples, or both."""
 
 import logging
 import re
@@ -6,12 +6,18 @@ import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError
-from ..records.edges import RelationChoice, categorise_by_ancestors, connect, relation_name
+from ..files.paths import suffix_of
+from ..formats.base import MAIN, Format, Source
+from ..records.edges import Choice, categorise_by_ancestors, connect, relation_name
 from ..records.ontology import ALL_RELATIONS, IS_A, UNSTATED_LICENCE, Concept, Ontology, Triple, source_name
-from ..tables.delimited import Table, read_table
+from ..tables.cells import as_text, is_blank
+from ..tables.columns import Columns
+from ..tables.delimited import read_table
+from ..tables.rows import gathered
 
 logger = logging.getLogger(__name__)
 
@@ -30,30 +36,58 @@ SHAPES = (
 )
 
 
-def open_sheet(path: Path) -> Table:
-    return read_table(path, known_columns=KNOWN_COLUMNS)
+class Sheet:
+    """A table's rows as texts. Accents are in one encoding, since cells refer to each other by their spelling."""
+
+    def __init__(self, path: Path, form: Format, most_rows: int | None = None) -> None:
+        assert form.rows
+        self.path = path
+        self._rows = gathered(islice(form.rows(Source(path, known_columns=KNOWN_COLUMNS)), most_rows), path)
+        if not self._rows:
+            raise InputError.at(path, None, "there are no rows below the header.")
+        self.columns, self.has_header = self._rows[0].columns, self._rows[0].has_header
+        self.find = Columns(path, self._rows[0]).find
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        for line, _, cells in self._rows:
+            yield line, [unicodedata.normalize("NFC", self._text(cell, line)) for cell in cells]
+
+    def _text(self, cell: object, line: int) -> str:
+        """JSON and Parquet have real lists. Each item gets a bar, so that a semicolon in it separates nothing."""
+        if isinstance(cell, str):
+            return cell.strip()
+        if isinstance(cell, list):
+            return "".join(f"{self._text(item, line)}|" for item in cell)
+        return "" if is_blank(cell) else as_text(cell, self.path, line)
+
+    def lists_concepts(self) -> bool:
+        columns = set(self.columns)
+        has_both_ends = columns.intersection(HEAD) and columns.intersection(TAIL)
+        return bool(columns.intersection(NAME) and (columns.intersection(ID) or not has_both_ends))
 
 
-def lists_concepts(table: Table) -> bool:
-    columns = set(table.columns)
-    has_both_ends = columns.intersection(HEAD) and columns.intersection(TAIL)
-    return bool(columns.intersection(NAME) and (columns.intersection(ID) or not has_both_ends))
+def is_sheet(path: Path) -> bool:
+    """Whether a file that lies in a folder is meant as a table."""
+    table = read_table(path, known_columns=KNOWN_COLUMNS)
+    return suffix_of(path) in (".csv", ".tsv") or (table.has_header and table.width > 1 and path.suffix != ".md")
 
 
-def read_spreadsheets(paths: Sequence[Path], relations: RelationChoice) -> Ontology:
-    tables = [open_sheet(path) for path in paths]
-    ontology = Ontology(source_name(paths[0]), "table", UNSTATED_LICENCE, False, [path.name for path in paths])
-    parents = [pair for table in tables if lists_concepts(table) for pair in _read_concepts(table, ontology)]
+def role_of(path: Path, form: Format) -> str:
+    return MAIN if Sheet(path, form, most_rows=1).lists_concepts() else "edges"
+
+
+def read_spreadsheets(files: Sequence[tuple[Path, Format]], relations: Choice) -> Ontology:
+    tables = [Sheet(path, form) for path, form in files]
+    ontology = Ontology(source_name(files[0][0]), "table", UNSTATED_LICENCE, False, [path.name for path, _ in files])
+    parents = [pair for table in tables if table.lists_concepts() for pair in _read_concepts(table, ontology)]
     references = _References(ontology)
     triples = [(child, IS_A, parent) for child, cell in parents for parent in references.resolve_all(cell)]
-    for table in tables:
-        if not lists_concepts(table):
-            triples += _edges(table, references)
+    triples += (edge for table in tables if not table.lists_concepts() for edge in _edges(table, references))
     if not ontology.concepts:
         _name_nodes_by_id(triples, ontology)
     if relations.is_default and triples and all(relation != IS_A for _, relation, _ in triples):
         logger.warning("%s has no %s edges, so all its relations are used.", ontology.name, IS_A)
-        relations = RelationChoice([ALL_RELATIONS])
+        relations = Choice([ALL_RELATIONS])
     connect(ontology, triples, relations)
     if not any(concept.categories for concept in ontology.concepts.values()):
         categorise_by_ancestors(ontology)
@@ -96,7 +130,7 @@ class _References:
                 yield from item.split() if all(part in self.ids for part in item.split()) else plain
 
 
-def _read_concepts(table: Table, ontology: Ontology) -> Iterator[tuple[str, str]]:
+def _read_concepts(table: Sheet, ontology: Ontology) -> Iterator[tuple[str, str]]:
     """Add the table's concepts, merging the rows of one id. Yields each `(id, cell of parents)`."""
     name_at = table.find(*NAME)
     assert name_at is not None
@@ -109,7 +143,7 @@ def _read_concepts(table: Table, ontology: Ontology) -> Iterator[tuple[str, str]
     separators: set[str] = set()
     terms: dict[str, list[str]] = defaultdict(list)
     categories: dict[str, list[str]] = defaultdict(list)
-    for line, cells in _rows(table):
+    for line, cells in table:
         separators.update(mark for i in synonyms_at for mark in ",;|\n" if mark in cells[i])
         identifier, name = cells[id_at], " ".join(cells[name_at].split())
         if not identifier:
@@ -128,10 +162,10 @@ def _read_concepts(table: Table, ontology: Ontology) -> Iterator[tuple[str, str]
         logger.warning("%s: a comma is read as part of a synonym. Separate synonyms with `|` or `;`.", table.path)
 
 
-def _edges(table: Table, references: _References) -> Iterator[Triple]:
+def _edges(table: Sheet, references: _References) -> Iterator[Triple]:
     head_at, relation_at, tail_at = _edge_columns(table, references)
     lists_parents = table.has_header and table.columns[tail_at] in PARENTS
-    for line, cells in _rows(table):
+    for line, cells in table:
         relation = IS_A if relation_at is None else relation_name(cells[relation_at])
         if not cells[head_at] or (cells[tail_at] and not relation):
             raise InputError.at(table.path, line, "the edge has an empty cell. Fill it in, or remove the row.")
@@ -142,27 +176,18 @@ def _edges(table: Table, references: _References) -> Iterator[Triple]:
             yield references.resolve(head), relation, references.resolve(tail)
 
 
-def _edge_columns(table: Table, references: _References) -> tuple[int, int | None, int]:
+def _edge_columns(table: Sheet, references: _References) -> tuple[int, int | None, int]:
     if table.has_header:
         head_at, relation_at, tail_at = table.find(*HEAD, *ID), table.find(*RELATION), table.find(*TAIL)
         if head_at is None or tail_at is None:
-            raise InputError.at(table.path, table.header_line, f"found the columns {list(table.columns)}. {SHAPES}")
+            raise InputError.at(table.path, None, f"found the columns {list(table.columns)}. {SHAPES}")
         _report_unused(table, {head_at, relation_at, tail_at})
         return head_at, relation_at, tail_at
     # Without a header, only known ids at both ends tell an edge list from a list of terms.
-    line, cells = next(iter(table), (1, [""]))
-    if table.width not in (2, 3) or not (cells[0] in references.ids and cells[-1] in references.ids):
+    line, cells = next(iter(table))
+    if len(cells) not in (2, 3) or not (cells[0] in references.ids and cells[-1] in references.ids):
         raise InputError.at(table.path, line, f"found {str(cells)[:120]} where a header should be. {SHAPES}")
-    return 0, 1 if table.width == 3 else None, table.width - 1
-
-
-def _rows(table: Table) -> Iterator[tuple[int, list[str]]]:
-    """With accents in one encoding, since cells refer to each other by their spelling."""
-    line = 0
-    for line, cells in table:
-        yield line, [unicodedata.normalize("NFC", cell) for cell in cells]
-    if not line:
-        raise InputError.at(table.path, table.header_line, "there are no rows below the header.")
+    return 0, 1 if len(cells) == 3 else None, len(cells) - 1
 
 
 def _items(cell: str) -> list[str]:
@@ -171,6 +196,6 @@ def _items(cell: str) -> list[str]:
     return [" ".join(item.split()) for item in items if item.strip()]
 
 
-def _report_unused(table: Table, used: set[int | None]) -> None:
+def _report_unused(table: Sheet, used: set[int | None]) -> None:
     if unused := [column for i, column in enumerate(table.columns) if column and i not in used]:
         logger.warning("%s: these columns are not used: %s.", table.path, ", ".join(unused))

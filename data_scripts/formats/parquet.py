@@ -1,0 +1,30 @@
+"""Parquet, a few rows at a time. `files.parquet` bounds what they may come to."""
+
+import re
+from collections.abc import Iterator
+from os import fspath
+
+from ..files.binary import PARQUET_START
+from ..files.parquet import measured_batches, parquet_errors
+from ..tables.rows import Row, named_row
+from .base import Opening, Source
+
+
+def recognises(opening: Opening) -> bool:
+    return opening.head.startswith(PARQUET_START)
+
+
+def read(source: Source) -> Iterator[Row]:
+    from pyarrow import parquet
+
+    slices = (batch.slice(at, 64) for batch, _ in measured_batches(source.file) for at in range(0, len(batch), 64))
+    items = enumerate((item for rows in slices for item in rows.to_pylist()), 1)
+    with parquet_errors(source.file):
+        schema = parquet.read_schema(fspath(source.file))
+        if source.kind and re.search(rb'"(ClassLabel|Json)"', (schema.metadata or {}).get(b"huggingface", b"")):
+            from datasets import Features  # slow to import, so only for values that it alone can spell out
+
+            features = Features.from_arrow_schema(schema)
+            yield from (named_row(number, features.decode_example(item), features) for number, item in items)
+        else:
+            yield from (Row.of(number, item) for number, item in items)

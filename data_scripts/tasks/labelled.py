@@ -1,0 +1,59 @@
+"""The records of one labelled file, in any format."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import InputError
+from ..files.text import SAMPLE_WIDTH, lines_with_ends, opening_lines
+from ..formats import BY_NAME, format_of
+from ..formats.base import Format, Opening, Source
+from ..options import DataOptions
+from ..records import Notes, Record
+from ..tables.roles import known_columns
+from ..tables.row_records import row_records
+
+CONLL, CSV, PUBTATOR = BY_NAME["conll"], BY_NAME["csv"], BY_NAME["pubtator"]
+
+
+def read_labelled(path: Path, kind: str, notes: Notes, options: DataOptions | None = None) -> Iterator[Record]:
+    options = options or DataOptions()
+    form = _format(path, kind)
+    source = Source(path, kind, notes, options, known_columns(kind, options))
+    if form.rows:
+        yield from row_records(form.rows(source), path, kind, notes, options)
+        return
+    if not form.documents or kind not in ("ner", "relation"):
+        raise InputError.at(path, None, f"looks like {form.title}, but {kind} needs CSV, TSV or JSON Lines.")
+    for role in ("id", "group") if form is CONLL else ("text", "label", "id", "group"):
+        if getattr(options, f"{role}_column") is not None:
+            problem = f"is {form.title}, which has no column for --{role}_column."
+            raise InputError.at(path, None, f"{problem} Leave it out, or give the records as JSON Lines.")
+    seen: dict[str, Record] = {}
+    for document in form.documents(source):
+        record = document.record(kind, notes)
+        if form is PUBTATOR and seen.get(document.id) == record:  # several of its corpora repeat some
+            notes["repeated documents left out"] += 1
+        else:
+            seen[document.id] = record
+            yield record
+
+
+def _format(path: Path, kind: str) -> Format:
+    """CoNLL and tables go by each other's names, so the task and the content tell them apart."""
+    opening = Opening(path)
+    if path.suffix != ".ann" and not opening.lines[0]:
+        raise InputError.at(path, None, "the file is empty.")
+    if (form := format_of(opening, "labelled data")) and form not in (CONLL, CSV):
+        return form
+    return CONLL if kind == "ner" and not _has_lists(path) else CSV
+
+
+def _has_lists(file: Path) -> bool:
+    """Unlike CoNLL, a table with a whole text in each row has a header that names its lists, and then holds one."""
+    header, *rows = (line.lower() for _, line in opening_lines(lines_with_ends(file), 5))
+    return bool(re.search("entities|spans|tokens|words", header)) and any(map(_holds_list, rows))
+
+
+def _holds_list(row: str) -> bool:
+    return "]" in row.partition("[")[2] or len(row) == SAMPLE_WIDTH  # no word is that long
