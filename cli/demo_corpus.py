@@ -6,7 +6,7 @@ import random
 import re
 from pathlib import Path
 
-from graftbert.data_scripts.records import Record
+from graftbert.data_scripts.records import Entity, Record
 
 DATA = Path(__file__).parent / "demo_data"
 ONTOLOGY = DATA / "ontology.csv"
@@ -29,7 +29,7 @@ def write_corpus(folder: Path) -> dict[str, Path]:
 
 def _fill(frame: str, concepts: list[dict[str, str]], chooser: random.Random) -> Record:
     text, *rest = re.split(r"\{(\w+)\}", frame)
-    entities = []
+    entities: list[Entity] = []
     for slot, following in zip(rest[::2], rest[1::2], strict=True):
         label = chooser.choice(["Chemical", "Disease"]) if slot == "Any" else slot
         concept = chooser.choice([row for row in concepts if row["id"][0] == label[0]])

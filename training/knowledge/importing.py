@@ -11,7 +11,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.files.text import open_binary, read_lines
+from graftbert.data_scripts.files.binary import open_binary
+from graftbert.data_scripts.files.text import read_lines
 
 from .blocks import Embedding
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.data_scripts.files.text import open_binary
+from graftbert.data_scripts.files.binary import open_binary
 from graftbert.modeling import StaticEmbeddingConfig, StaticEmbeddingTokenizer
 from graftbert.modeling.layer_concepts import VectorBlock
 from graftbert.modeling.layer_ngrams import NgramVectors
