@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple, TypeVar, cast
 
-from graftbert.data_scripts.records import NO_RELATION, labels_of
+from graftbert.data_scripts.records import NO_RELATION
 from graftbert.modeling.text_records import Prediction, Record
 
 from ..tasks import TASK_KINDS
@@ -96,4 +96,4 @@ def _majority(members: Sequence[Sequence[Choice]]) -> list[Choice]:
 
 
 def _listed(record: Record | Prediction) -> str:
-    return ", ".join(sorted(labels_of(record))) or "no label"
+    return ", ".join(sorted([record["label"]] if "label" in record else record["labels"])) or "no label"
