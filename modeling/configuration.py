@@ -72,9 +72,12 @@ class GraftedConfig(PreTrainedConfig):
             )
         if self.injection not in self._injections:
             raise ValueError(f"injection must be one of {', '.join(self._injections)}, not {self.injection!r}.")
-        # Saving records only the class being saved. With the whole map, every Auto class opens every checkpoint.
-        own = {f"AutoModel{head}": self._family + (head or "Model") for head in ("", *self._heads)}
-        self.auto_map: dict[str, str] = getattr(self, "auto_map", {}) | own
+        self.auto_map: dict[str, str] = self.stock_classes | (getattr(self, "auto_map", None) or {})
+
+    @property
+    def stock_classes(self) -> dict[str, str]:
+        """Saving records only the class being saved. With these too, every Auto class opens every checkpoint."""
+        return {f"AutoModel{head}": self._family + (head or "Model") for head in ("", *self._heads)}
 
     def settle_tagger(self) -> None:
         """Here, so that an entity model is the same whichever loop trains it."""

@@ -1,5 +1,6 @@
 """Save a folder that needs nothing else. transformers would leave out the code of its pipeline."""
 
+import warnings
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -43,10 +44,15 @@ class SavesWhole:
         loaded = super().from_pretrained(source, *args, **options)  # type: ignore[misc]
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         where = {name: options[name] for name in _HUB_OPTIONS if options.get(name) is not None}
+        saved = model.config.auto_map.get(cls._auto_class, "").rpartition(".")[2]
+        if saved and saved != cls.__name__ and saved in (model.config.architectures or ()):
+            warnings.warn(f"{source} was saved as {saved}, so {cls.__name__} will give other outputs.", stacklevel=2)
         if source is not None and not _INSTALLED:
-            with suppress(OSError):  # such as offline, with only the model in the cache
-                names = pipeline_files(model.config.task_kind)
-                model.shipped_code = {name: Path(cached_file(source, name, **where)).read_bytes() for name in names}
+            model.shipped_code = {}
+            has_task = getattr(model.config, "custom_pipelines", None)
+            for name in pipeline_files(model.config.task_kind if has_task else None):
+                with suppress(OSError):  # such as offline, with only the model in the cache
+                    model.shipped_code[name] = Path(cached_file(source, name, **where)).read_bytes()
         return loaded
 
     def save_pretrained(
@@ -55,7 +61,8 @@ class SavesWhole:
         if type(self).__module__.startswith("torch.distributed") and options.get("state_dict") is not None:
             return self._save_gathered(save_directory, is_main_process, options)
         kind = self.config.task_kind
-        code = {n: (_INSTALLED / n).read_bytes() for n in pipeline_files(kind)} if _INSTALLED else self.shipped_code
+        code = self._pipeline_code(pipeline_files(kind))
+        self.config.auto_map = self.config.stock_classes
         with suppress(AttributeError):
             del self.config.custom_pipelines
         head = "AutoModelForTokenClassification" if kind == "ner" else "AutoModelForSequenceClassification"
@@ -67,6 +74,16 @@ class SavesWhole:
             for name, content in code.items():
                 Path(save_directory, name).write_bytes(content)
         return super().save_pretrained(save_directory, is_main_process, **options)  # type: ignore[misc]
+
+    def _pipeline_code(self, names: list[str]) -> dict[str, bytes]:
+        """All of these files, or none."""
+        code = {name: (_INSTALLED / name).read_bytes() for name in names} if _INSTALLED else self.shipped_code or {}
+        return {name: code[name] for name in names} if code.keys() >= set(names) else {}
+
+    def _get_files_timestamps(self, folder: str | PathLike[str]) -> dict[str, float]:
+        """With `push_to_hub`, transformers sends only the files that are not in here as they are after saving."""
+        times = super()._get_files_timestamps(folder)  # type: ignore[misc]
+        return {name: time for name, time in times.items() if name not in pipeline_files(self.config.task_kind)}
 
     def _save_gathered(self, folder: str | PathLike[str], is_main_process: bool, options: dict[str, Any]) -> None:
         """FSDP has put a subclass of its own in place of ours, whose code transformers would ship."""

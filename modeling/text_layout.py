@@ -143,7 +143,8 @@ class _Page:
         if ends or has_clause or is_marked or any(map(self._is_unfinished, range(first, last))):
             return True
         stands_alone = not any(self._is_bare(number) for number in (first - 1, last + 1))
-        return stands_alone and len(lines) == 2 and len(lines[1]) < RAGGED * len(lines[0])
+        drops_case = lines[0].lstrip()[0].isupper() and all(map(str.islower, starts))  # a list's items are alike
+        return stands_alone and (drops_case or (len(lines) == 2 and len(lines[1]) < RAGGED * len(lines[0])))
 
     def _page_width(self, number: int) -> int:
         """The length of the longest line nearby that another comes close to, or 0."""

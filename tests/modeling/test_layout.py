@@ -74,6 +74,12 @@ def test_a_tables_rows_are_units_but_stray_spaces_make_no_table(gap):
     assert len(units(textwrap.fill(PROSE.partition(" Dr.")[0].replace(" to ", "    to "), 60))) == 1
 
 
+def test_wrapped_prose_needs_neither_a_stop_nor_a_verb():
+    note = "Brought in at night by a neighbour, long history of congestive heart failure"
+    note += " on two drugs since last winter, mild asthma too"
+    assert "heart\nfailure" in textwrap.fill(note, 70) and units(textwrap.fill(note, 70)) == [note]
+
+
 def test_an_item_can_itself_be_wrapped():
     items = [f"{LONG_ITEMS[0]} and heart failure", "gout", f"{LONG_ITEMS[1]} since last spring"]
     text = "\n".join(textwrap.fill(item, 76, initial_indent="- ", subsequent_indent="  ") for item in items)

@@ -76,7 +76,13 @@ def test_a_file_added_or_edited_in_our_folder_stops_a_run_that_would_replace_it(
 
 
 def test_a_longer_run_replaces_its_own_result_and_nothing_else(train, run):
-    mine = {"notes.md": "a", "checkpoint-1/notes.txt": "b", "checkpoint-2-best/model.safetensors": "c"}
+    mine = {
+        "notes.md": "a",
+        "checkpoint-1/notes.txt": "b",
+        "checkpoint-1/entities.py": "d",
+        "checkpoint-1/latest/a": "e",
+        "checkpoint-2-best/model.safetensors": "c",
+    }
     write(run, mine)
     before = snapshot(run)
     train(run, max_steps=5, resume_from_checkpoint=True)
@@ -88,9 +94,13 @@ def test_a_longer_run_replaces_its_own_result_and_nothing_else(train, run):
 
 def test_a_run_from_before_ledgers_goes_on_and_its_card_is_kept(train, run, caplog):
     (run / LEDGER).unlink()
-    write(run, {"README.md": "Perhaps edited"})
+    mine = dict.fromkeys(["entities.py", "concepts.jsonl", "test_predictions.jsonl", "checkpoint-1/words.py"], "Mine")
+    write(run, {"README.md": "Perhaps edited", **mine})
+    mark = json.loads((run / "checkpoint-1/run.json").read_bytes())
+    write(run, {"checkpoint-1/run.json": json.dumps({name: mark[name] for name in mark.keys() - {"files"}})})
     train(run, max_steps=3, resume_from_checkpoint=True)
     assert [path.read_text() for path in run.glob("*.kept-*")] == ["Perhaps edited"]
+    assert all((run / name).read_text() == "Mine" for name in mine) and not (run / "checkpoint-1/optimizer.pt").exists()
     assert "README.kept-1.md" in caplog.text and "graftbert" in (run / "README.md").read_text()
 
 

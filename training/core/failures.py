@@ -21,6 +21,8 @@ def explanation(error: BaseException, arguments: Sequence[str] = ()) -> str | No
     """The one message for it, or None for a bug, which keeps its traceback."""
     if isinstance(error, InputError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory. Split the input into smaller files, or lower the batch size."
     for cause in _chain(error):
         if message := _no_room(cause) or _bad_path(cause) or _undecodable(cause, arguments):
             return message

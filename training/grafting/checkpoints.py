@@ -13,7 +13,7 @@ from transformers.utils import logging as transformers_logging
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.modeling import TOKENIZERS
-from graftbert.modeling.configuration import GraftedConfig, Json
+from graftbert.modeling.configuration import TASK_HEADS, GraftedConfig, Json
 from graftbert.modeling.tokenization_concepts import COPY_AGAIN
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
@@ -54,7 +54,8 @@ def classes(config: PreTrainedConfig, head: str = "") -> tuple[type[PreTrainedMo
 def head_of(settings: Json) -> str:
     """The head that one of our checkpoints was saved with, as the end of its class's name, or ""."""
     saved = (settings.get("architectures") or [""])[0]
-    return f"For{saved.partition('For')[2]}" if "For" in saved else ""
+    head = f"For{saved.partition('For')[2]}"
+    return head if head in (*TASK_HEADS, "ForPreTraining", "ForMaskedLM") else ""
 
 
 def load_config(source: str) -> GraftedConfig:

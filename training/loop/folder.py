@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from graftbert.data_scripts.errors import InputError
@@ -11,11 +12,12 @@ from graftbert.model_cards.card import CARD_FILE
 from graftbert.modeling.configuration import Json
 
 from ..grafting import architectures
-from ..grafting.contents import CONFIG_FILE, is_ours
+from ..grafting.contents import CONFIG_FILE, checkpoint_files, is_ours
 from ..tasks.results import write_json
 
 IDENTITY_FILE, STATE_FILE, LOGS = "run.json", "trainer_state.json", "runs"
 _CHECKPOINT = re.compile(r"checkpoint-\d+")
+_OF_SCORES = re.compile(r"(eval|test)_definition|eval_mlm_loss")
 _OF_TRAINING = re.compile(
     r"(run|trainer_state|eval_results|test_results)\.json|test_predictions\.jsonl|training_args\.bin"
     r"|(optimizer|scheduler|scaler)\.pt|rng_state(_\d+)?\.pth"
@@ -38,18 +40,31 @@ def is_whole(checkpoint: Path) -> bool:
     return bool(_json_in(checkpoint / STATE_FILE))  # Trainer writes this file last
 
 
+def saved_at(checkpoint: Path) -> float:
+    return (checkpoint / STATE_FILE).stat().st_mtime
+
+
 def begin_checkpoint(checkpoint: Path, identity: Json) -> None:
     """Its mark is written first, so that even a part of it is known to be ours."""
     if checkpoint.exists() and not _is_our_checkpoint(checkpoint):
         raise _in_the_way([checkpoint])
     remove_checkpoint(checkpoint)
-    with staged_file(checkpoint / IDENTITY_FILE) as scratch:
-        write_json(scratch, identity)
+    if others := [path for path in contents(checkpoint) if is_written(path.name) and path.name != IDENTITY_FILE]:
+        raise _in_the_way(others)
+    _mark(checkpoint, identity)
+
+
+def seal_checkpoint(checkpoint: Path) -> None:
+    """List its files in its mark. Whatever comes later is another's, whatever its name."""
+    _list_files(checkpoint, [path.name for path in contents(checkpoint) if is_written(path.name)])
 
 
 def remove_checkpoint(checkpoint: Path) -> None:
+    files = _files_of(checkpoint)
+    if is_whole(checkpoint) and "files" not in _json_in(checkpoint / IDENTITY_FILE):
+        _list_files(checkpoint, files)
     (checkpoint / STATE_FILE).unlink(missing_ok=True)  # first, so that what a kill leaves is not taken for whole
-    remove(checkpoint, is_written, mark=IDENTITY_FILE)
+    remove(checkpoint, files.__contains__, mark=IDENTITY_FILE)
 
 
 def remove_run(folder: Path, *other_files: str) -> None:
@@ -68,15 +83,43 @@ def require_only_ours(folder: Path) -> None:
 
 
 def adopt_earlier_result(folder: Path) -> None:
-    """Its card is left out, since there is no telling whether it has been edited."""
-    if files := _earlier_result(folder):
-        adopt(folder, [file for file in files if file.name != CARD_FILE])
+    """Only the scores, and what the model names and has not changed since. The rest stays, if under another name."""
+    if found := _earlier_result(folder):
+        ours = [file for file in found if file.name == STATE_FILE or any(map(_OF_SCORES.match, _scores_in(file)))]
+        with suppress(InputError):  # the model is no longer whole
+            named = checkpoint_files(folder, _json_in(folder / CONFIG_FILE)).values()
+            ours += [file for file in named if isinstance(file, Path) and _predates_state(file)]
+        adopt(folder, ours)
+
+
+def _scores_in(file: Path) -> Json:
+    return _json_in(file) if file.name.endswith("_results.json") else {}
 
 
 def _earlier_result(folder: Path) -> list[Path]:
     """The model that a release before ledgers has left beside its checkpoints."""
     is_result = is_whole(folder) and architectures.of(_json_in(folder / CONFIG_FILE)) and not (folder / LEDGER).exists()
     return [path for path in contents(folder) if is_written(path.name) or path.name == CARD_FILE] if is_result else []
+
+
+def _files_of(checkpoint: Path) -> list[str]:
+    """As its mark lists them or, until it does, by their names and times."""
+    found = [path.name for path in contents(checkpoint) if is_written(path.name) and _predates_state(path)]
+    return _json_in(checkpoint / IDENTITY_FILE).get("files", found)
+
+
+def _predates_state(path: Path) -> bool:
+    state = path.with_name(STATE_FILE)
+    return not state.exists() or path.lstat().st_mtime <= state.stat().st_mtime
+
+
+def _list_files(checkpoint: Path, files: list[str]) -> None:
+    _mark(checkpoint, _json_in(checkpoint / IDENTITY_FILE) | {"files": files})
+
+
+def _mark(checkpoint: Path, content: Json) -> None:
+    with staged_file(checkpoint / IDENTITY_FILE) as scratch:
+        write_json(scratch, content)
 
 
 def _is_our_checkpoint(path: Path) -> bool:

@@ -19,7 +19,15 @@ from ..grafting.checkpoints import without_instant_bars
 from ..grafting.run import save_checkpoint
 from ..tasks.results import write_json, write_lines
 from .arguments import blamed_on_options
-from .folder import adopt_earlier_result, begin_checkpoint, checkpoints_in, is_whole, remove_checkpoint
+from .folder import (
+    adopt_earlier_result,
+    begin_checkpoint,
+    checkpoints_in,
+    is_whole,
+    remove_checkpoint,
+    saved_at,
+    seal_checkpoint,
+)
 from .optimizer import Rate, parameter_groups, unschedule
 from .processes import on_first_process
 from .resuming import require_same_run
@@ -125,7 +133,7 @@ class GraftedTrainer(Trainer):
         """Keep the newest and the best, and others up to the limit."""
         whole = list(filter(is_whole, checkpoints_in(newest.parent)))
         spared = {newest.name, Path(self.state.best_model_checkpoint or newest).name}
-        others = sorted((path for path in whole if path.name not in spared), key=lambda path: path.stat().st_mtime)
+        others = sorted((path for path in whole if path.name not in spared), key=saved_at)
         for checkpoint in others[: max(len(whole) - self.checkpoint_limit, 0)]:
             remove_checkpoint(checkpoint)
 
@@ -151,6 +159,7 @@ class GraftedTrainer(Trainer):
         checkpoint = Path(self.args.output_dir, f"checkpoint-{self.state.global_step}")
         on_first_process(self.args, lambda: begin_checkpoint(checkpoint, self.identity))
         super()._save_checkpoint(*args, **kwargs)
+        on_first_process(self.args, lambda: seal_checkpoint(checkpoint))
         if self.args.should_save and (self.checkpoint_limit or 0) > 0:
             self._rotate(checkpoint)
         if self.upload and self.upload.every_save:
