@@ -10,7 +10,6 @@ its false positives cost a step, never a wrong match.
 
 import hashlib
 import json
-import zlib
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
@@ -22,6 +21,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from .linking_hierarchy import Hierarchy, Place, pack, unpack
 from .linking_words import MATCHINGS, WORD_PATTERNS, needs_its_case, word_parts
 
 LEXICON_FILE = "lexicon.safetensors"
@@ -29,17 +29,19 @@ FORMAT_VERSION = 1
 KEY_MASK = 2**64 - 1
 
 _NAME, _SYNONYM, _VARIANT = range(3)
+_PLACES = "hierarchy."
 _BASE = 0x9E3779B97F4A7C15
 _FILTER_BITS_PER_PREFIX = 16
 _KEY_FILTER_SHIFT = 64 - 23  # a table of 8 MB
 
 
 class Lexicon:
-    """Concepts are numbered from 1 in the order given; 0 means "no concept"."""
+    """Concepts are numbered from 1 in the order given; 0 means "no concept". An older one has no `hierarchy`."""
 
-    def __init__(self, arrays: dict[str, np.ndarray], matching: str) -> None:
+    def __init__(self, arrays: dict[str, np.ndarray], matching: str, hierarchy: Hierarchy | None = None) -> None:
         self._arrays = arrays
         self.matching = matching
+        self.hierarchy = hierarchy
 
     @classmethod
     def build(
@@ -80,10 +82,10 @@ class Lexicon:
             "concepts": np.asarray(concepts)[order[winners]],
             "prefix_filter": np.packbits(bits, bitorder="little"),
             "num_concepts": np.array([len(ids)]),
-            "ids": _pack(ids),
-            "names": _pack(names),
+            "ids": pack(ids),
+            "names": pack(names),
             # The linker needs only the keys. The terms stay, so that other matching rules can index them again.
-            "terms": _pack(all_terms),
+            "terms": pack(all_terms),
         }
         return cls(arrays, matching)
 
@@ -100,17 +102,23 @@ class Lexicon:
                 f"{file} has lexicon format {header['format_version']}, and this GraftBERT reads up to "
                 f"{FORMAT_VERSION}. Upgrade graftbert."
             )
-        return cls(arrays, header["matching"])
+        placed = {name.removeprefix(_PLACES): arrays.pop(name) for name in list(arrays) if name.startswith(_PLACES)}
+        return cls(arrays, header["matching"], Hierarchy(placed) if placed else None)
+
+    def placed(self, places: Sequence[Place]) -> "Lexicon":
+        """The same with a hierarchy, made of each concept's place."""
+        return type(self)(self._arrays, self.matching, Hierarchy.build(places, self._numbers))
 
     def save(self, file: str | PathLike[str]) -> None:
         header = json.dumps({"format_version": FORMAT_VERSION, "matching": self.matching})
-        Path(file).write_bytes(save(self._arrays, metadata={"lexicon": header}))
+        placed = {_PLACES + name: array for name, array in self.hierarchy.arrays.items()} if self.hierarchy else {}
+        Path(file).write_bytes(save(self._arrays | placed, metadata={"lexicon": header}))
 
     def __len__(self) -> int:
         return int(self._arrays["num_concepts"][0])
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self._arrays, self.matching)
+        return type(self), (self._arrays, self.matching, self.hierarchy)
 
     @property
     def num_terms(self) -> int:
@@ -137,6 +145,22 @@ class Lexicon:
     def concept_number(self, concept_id: str) -> int:
         """The number of the concept with this id in the ontology, or 0."""
         return self._numbers.get(concept_id, 0)
+
+    def resolve(self, concept_id: str) -> int:
+        """The same for an id as data may spell it: `MESH:D003920` for `D003920`, the reverse, or a retired one."""
+        alternatives = self.hierarchy.alternative_ids if self.hierarchy else {}
+        if found := self._numbers.get(concept_id) or alternatives.get(concept_id):
+            return found
+        prefix, bare = split_id(concept_id)
+        if prefix and not bare.isdecimal() and (found := self._numbers.get(bare) or alternatives.get(bare)):
+            return found
+        own = self._prefixed.get(bare, {})
+        # A number alone may be of any vocabulary: gene 1356 is not DOID:1356.
+        return own.get(prefix, 0) if prefix or len(own) != 1 or bare.isdecimal() else next(iter(own.values()))
+
+    def terms(self) -> list[list[str]]:
+        """Each concept's, in order, without their variants."""
+        return unpack(self._arrays["terms"])
 
     def may_begin_term(self, keys: np.ndarray) -> np.ndarray:
         """For each key, false if no term is, or starts with, those words."""
@@ -179,15 +203,32 @@ class Lexicon:
 
     @cached_property
     def _ids(self) -> list[str]:
-        return json.loads(zlib.decompress(self._arrays["ids"].data))
+        return unpack(self._arrays["ids"])
 
     @cached_property
     def _names(self) -> list[str]:
-        return json.loads(zlib.decompress(self._arrays["names"].data))
+        return unpack(self._arrays["names"])
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {concept_id: number for number, concept_id in enumerate(self._ids, start=1)}
+
+    @cached_property
+    def _prefixed(self) -> dict[str, dict[str, int]]:
+        """The concepts whose ids have a prefix: by the rest of the id, then by the prefix."""
+        found: dict[str, dict[str, int]] = {}
+        alternatives = self.hierarchy.alternative_ids if self.hierarchy else {}
+        for concept_id, number in (alternatives | self._numbers).items():
+            if ":" in concept_id:
+                prefix, bare = split_id(concept_id)
+                found.setdefault(bare, {})[prefix] = number
+        return found
+
+
+def split_id(concept_id: str) -> tuple[str, str]:
+    """`mesh` and `D003920` for `MESH:D003920`. An id may have no prefix."""
+    prefix, _, bare = concept_id.strip().rpartition(":")
+    return prefix.casefold(), bare
 
 
 @lru_cache(maxsize=2**17)
@@ -211,7 +252,3 @@ def _prefix_keys(term: str, matching: str) -> list[int]:
 
 def _hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest())
-
-
-def _pack(values: Sequence[object]) -> np.ndarray:
-    return np.frombuffer(zlib.compress(json.dumps(values).encode()), dtype=np.uint8)

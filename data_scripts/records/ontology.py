@@ -23,6 +23,7 @@ class Concept:
         branches: Tree numbers, where the ontology has them.
         stands_under: For a supplementary record, the id of the heading whose vector it shares. Such a record is in
             no triple. In MeSH's own files it has its heading's categories and branches too.
+        alternative_ids: Its other ids, and retired ones that it replaces.
     """
 
     id: str
@@ -31,6 +32,7 @@ class Concept:
     categories: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()
     stands_under: str | None = None
+    alternative_ids: tuple[str, ...] = ()
 
     def add_terms(self, terms: Iterable[str]) -> None:
         """Append the terms that are new, in order. Each call copies those it has, so gather them first."""

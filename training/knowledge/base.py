@@ -2,7 +2,7 @@
 
 knowledge.json       the format version, the fingerprint, the sources and the settings
 vectors.safetensors  `blocks.N.vectors` and `blocks.N.rows` for the N-th source
-lexicon.safetensors  each concept's id, name and terms, and the linker's index of them
+lexicon.safetensors  each concept's id, name, terms and place in the hierarchy, and the linker's index
 concepts.jsonl       a line a concept, in the lexicon's order: its id, categories, branches, heading and parents
 """
 
@@ -24,6 +24,7 @@ from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import staged
 from graftbert.data_scripts.ontologies import Concept
 from graftbert.model_cards.records import KnowledgeRecord
+from graftbert.modeling.linking_hierarchy import Place
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
 
 from ..core.options import Source
@@ -88,17 +89,37 @@ class KnowledgeBase:
             ]
         except (OSError, SafetensorError, KeyError) as error:
             raise _damaged(folder / VECTORS_FILE, error) from error
-        try:
-            lexicon = Lexicon.load(folder / LEXICON_FILE)
-        except OSError as error:
-            raise _damaged(folder / LEXICON_FILE, error) from error
-        except ValueError as error:
-            raise InputError(str(error)) from error
-        fingerprint = record.pop("fingerprint")
-        knowledge = cls(lexicon, blocks, record)
-        if knowledge.fingerprint != fingerprint:
+        fingerprint, lexicon = record.pop("fingerprint"), read_lexicon(folder)
+        if fingerprint_of(lexicon, blocks) != fingerprint:
             raise _damaged(folder, f"its concepts and vectors do not have the fingerprint in {RECORD_FILE}")
+        if lexicon.hierarchy is None:
+            lexicon = lexicon.placed(_older_places(folder, record, blocks))
+        knowledge = cls(lexicon, blocks, record)
+        vars(knowledge)["fingerprint"] = fingerprint
         return knowledge
+
+
+def read_lexicon(folder: Path) -> Lexicon:
+    try:
+        return Lexicon.load(folder / LEXICON_FILE)
+    except OSError as error:
+        raise _damaged(folder / LEXICON_FILE, error) from error
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def _older_places(folder: Path, record: KnowledgeRecord, blocks: list[VectorBlock]) -> list[Place]:
+    """The first release kept the hierarchy beside the lexicon."""
+    sources = [(source["name"], block.rows.tolist()) for source, block in zip(record["sources"], blocks, strict=True)]
+    return [
+        Place(
+            line.get("parents") or ([line["stands_under"]] if line["stands_under"] else ()),
+            line["branches"],
+            line["categories"],
+            [name for name, rows in sources if rows[concept]],
+        )
+        for concept, line in enumerate(read_concepts(folder, len(blocks[0].rows) - 1), start=1)
+    ]
 
 
 def fingerprint_of(lexicon: Lexicon, blocks: list[VectorBlock]) -> str:

@@ -21,7 +21,7 @@ from ..core.options import Source, shows
 from .base import MEAN_ROW, KnowledgeBase, VectorBlock
 from .language import EnglishTerms
 from .options import PYKEEN, BuildOptions
-from .selection import StopList, join, parents_in, select
+from .selection import StopList, join, parents_in, places_of, select
 from .variants import english_variants
 from .vectors.blocks import assemble_block
 from .vectors.methods import method_for
@@ -58,6 +58,7 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: Source, *
         settings = replace(settings, variants=english.in_source[0])
     variants = partial(_variants, english, stop_list)
     lexicon = Lexicon.build(stop_list.lexicon_entries(progress), matching=settings.matching, variants=variants)
+    lexicon = lexicon.placed(places_of(concepts, ontologies))
 
     # Filters apply to the lexicon, not to the graph: a kept concept's vector still draws on all its neighbours.
     ids = [concept.id for concept in concepts]

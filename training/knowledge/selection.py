@@ -9,6 +9,7 @@ from dataclasses import replace
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.text import read_lines
 from graftbert.data_scripts.ontologies import IS_A, Concept, Ontology
+from graftbert.modeling.linking_hierarchy import Place
 from graftbert.modeling.linking_words import fold
 
 from ..core.options import PathOption
@@ -28,6 +29,7 @@ def join(ontologies: Sequence[Ontology]) -> list[Concept]:
                 earlier,
                 categories=tuple(dict.fromkeys(earlier.categories + later.categories)),
                 branches=tuple(dict.fromkeys(earlier.branches + later.branches)),
+                alternative_ids=tuple(dict.fromkeys(earlier.alternative_ids + later.alternative_ids)),
             )
             merged.add_terms((later.name, *later.terms))
     return [joined[concept_id] for concept_id in sorted(joined)]
@@ -51,6 +53,20 @@ def parents_in(ontologies: Sequence[Ontology]) -> dict[str, list[str]]:
             if relation == IS_A:
                 parents[child].add(parent)
     return {child: sorted(ids) for child, ids in parents.items()}
+
+
+def places_of(concepts: Iterable[Concept], ontologies: Sequence[Ontology]) -> list[Place]:
+    parents = parents_in(ontologies)
+    return [
+        Place(
+            parents.get(concept.id) or ([concept.stands_under] if concept.stands_under else ()),
+            concept.branches,
+            concept.categories,
+            [ontology.name for ontology in ontologies if concept.id in ontology.concepts],
+            concept.alternative_ids,
+        )
+        for concept in concepts
+    ]
 
 
 def select(

@@ -1,0 +1,150 @@
+"""Where each concept of a lexicon stands: its parents, tree numbers, categories and sources, and its other ids."""
+
+import json
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+Grouping = Literal["branches", "categories", "sources"]
+GROUPINGS: tuple[Grouping, ...] = ("branches", "categories", "sources")
+
+
+class Place(NamedTuple):
+    """One concept's, as it is given. `parents` are ids; those that the lexicon lacks are dropped."""
+
+    parents: Sequence[str] = ()
+    branches: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    alternative_ids: Sequence[str] = ()
+
+
+class Ragged(NamedTuple):
+    """Lists of numbers: list i is `values[starts[i] : starts[i + 1]]`."""
+
+    starts: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of_sizes(cls, sizes: np.ndarray, values: np.ndarray) -> "Ragged":
+        return cls(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]), values)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The list that each value is in."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def row(self, index: int) -> list[int]:
+        return self.values[self.starts[index] : self.starts[index + 1]].tolist()
+
+    def rows(self, indices: np.ndarray, most: np.ndarray | int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The first `most` values of these lists, end to end, after each value's place in `indices`."""
+        starts = self.starts[indices]
+        sizes = np.minimum(self.starts[indices + 1] - starts, len(self.values) if most is None else most)
+        owners = np.repeat(np.arange(len(indices)), sizes)
+        return owners, self.values[np.arange(len(owners)) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)]
+
+
+class Hierarchy:
+    """Concepts go by their numbers in the lexicon. A concept may have several parents, and parents may form a cycle."""
+
+    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
+        self.arrays = arrays
+
+    @classmethod
+    def build(cls, places: Sequence[Place], numbers: Mapping[str, int]) -> "Hierarchy":
+        """`places` are in the lexicon's order, and `numbers` has each id's number there."""
+        alternatives = {
+            other: concept
+            for concept, place in enumerate(places, start=1)
+            for other in place.alternative_ids
+            if other not in numbers
+        }
+        arrays = {"alternative_ids": pack(alternatives)}
+        arrays |= _stored("parents", [[numbers[p] for p in place.parents if p in numbers] for place in places])
+        for grouping in GROUPINGS:
+            lists = [getattr(place, grouping) for place in places]
+            names = {name: number for number, name in enumerate(sorted(set(chain.from_iterable(lists))))}
+            arrays |= _stored(grouping, [[names[name] for name in own] for own in lists])
+            arrays[f"{grouping}.names"] = pack(list(names))
+        return cls(arrays)
+
+    def __len__(self) -> int:
+        return len(self.parents.starts) - 2
+
+    @cached_property
+    def parents(self) -> Ragged:
+        return self._ragged("parents")
+
+    @cached_property
+    def alternative_ids(self) -> dict[str, int]:
+        """The concept of each alternative or retired id."""
+        return unpack(self.arrays["alternative_ids"])
+
+    @cached_property
+    def members(self) -> dict[Grouping, Ragged]:
+        """For each concept, its groups' places in `names`."""
+        return {grouping: self._ragged(grouping) for grouping in GROUPINGS}
+
+    @cached_property
+    def names(self) -> dict[Grouping, list[str]]:
+        return {grouping: unpack(self.arrays[f"{grouping}.names"]) for grouping in GROUPINGS}
+
+    def groups(self, concept: int, grouping: Grouping) -> list[str]:
+        """A concept's own tree numbers, categories or sources."""
+        return [self.names[grouping][group] for group in self.members[grouping].row(concept)]
+
+    def ancestors(self, concept: int) -> set[int]:
+        """The concept itself, and all above it by any parent."""
+        found = level = {concept}
+        while level := {parent for child in level for parent in self.parents.row(child)} - found:
+            found = found | level
+        return found
+
+    def below(self, concepts: Iterable[int]) -> np.ndarray:
+        """[concepts + 1], true for these and for all below them by any parent."""
+        inside = np.zeros(len(self) + 1, bool)
+        inside[list(concepts)] = True
+        children, parents = self.parents.owners, self.parents.values
+        while len(new := children[inside[parents] & ~inside[children]]):
+            inside[new] = True
+        return inside
+
+    def in_group(self, name: str, grouping: Grouping) -> np.ndarray:
+        """[concepts + 1], true for the members of a group, named in any case. `C` and `C14` both hold `C14.280`."""
+        name, spelt = name.casefold(), [known.casefold() for known in self.names[grouping]]
+        if grouping == "branches":
+            prefix = name if name.isalpha() else f"{name}."
+            fits = [f"{known}.".startswith(prefix) for known in spelt]
+        else:
+            fits = [known == name for known in spelt]
+        members, inside = self.members[grouping], np.zeros(len(self) + 1, bool)
+        inside[members.owners[np.array(fits, bool)[members.values]]] = True
+        return inside
+
+    def _ragged(self, name: str) -> Ragged:
+        sizes, values = (np.frombuffer(zlib.decompress(self.arrays[n].data), "<i4") for n in (f"{name}.sizes", name))
+        return Ragged.of_sizes(sizes, values)
+
+
+def _stored(name: str, lists: list[list[int]]) -> dict[str, np.ndarray]:
+    """Concept 0, which is none, has an empty list."""
+    parts = {f"{name}.sizes": chain([0], map(len, lists)), name: chain.from_iterable(lists)}
+    return {key: _compressed(np.fromiter(numbers, "<i4").tobytes(), level=1) for key, numbers in parts.items()}
+
+
+def pack(content: object) -> np.ndarray:
+    """JSON, as an array that safetensors can hold."""
+    return _compressed(json.dumps(content).encode())
+
+
+def unpack(packed: np.ndarray) -> Any:
+    return json.loads(zlib.decompress(packed.data))
+
+
+def _compressed(content: bytes, level: int = -1) -> np.ndarray:
+    return np.frombuffer(zlib.compress(content, level), np.uint8)
