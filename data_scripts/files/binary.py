@@ -66,9 +66,11 @@ def open_binary(path: StrPath) -> Iterator[io.BufferedReader]:
 
 
 def packing_of(path: StrPath) -> str | None:
-    """`compressed` or `parquet`, if the file's size does not tell its content's."""
+    """`compressed`, `parquet` or `zip`, if the file's size does not tell its content's."""
     with _opened(path) as file:
         head = file.read(16)
+    if head.startswith(b"PK\x03\x04"):
+        return "zip"
     return "compressed" if _decompressor(head) else "parquet" if head.startswith(PARQUET_START) else None
 
 

@@ -67,7 +67,7 @@ def _raise(error: OSError) -> None:
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith((".", "~$")) or name == "__MACOSX"  # Office keeps `~$NAME` beside a file that is open
 
 
 def as_id(name: str) -> str:

@@ -1,5 +1,6 @@
 """What files come to when unpacked, counted without holding any of it."""
 
+import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate, chain
@@ -17,6 +18,12 @@ def require_split_fits(source: StrPath, files: Iterable[Path]) -> None:
         raise InputError.at(source, None, problem)
 
 
+def workbook_parts(file: StrPath) -> dict[str, int]:
+    """Each part's size. `zipfile` reads no further than that, so it can be trusted."""
+    with zipfile.ZipFile(Path(file).expanduser()) as zipped:
+        return {entry.filename: entry.file_size for entry in zipped.infolist()}
+
+
 def _unpacked_sizes(file: Path) -> Iterator[int]:
     """Piece by piece, so that counting can stop at a limit."""
     if (packing := packing_of(file)) == "compressed":
@@ -25,7 +32,10 @@ def _unpacked_sizes(file: Path) -> Iterator[int]:
     elif packing == "parquet":
         yield from (size for _, size in measured_batches(file))
     else:
-        yield file.stat().st_size
+        parts: dict[str, int] = {}
+        with suppress(zipfile.BadZipFile):
+            parts = workbook_parts(file) if packing == "zip" else {}
+        yield sum(parts.values()) if "xl/workbook.xml" in parts else file.stat().st_size
 
 
 class Allowance:

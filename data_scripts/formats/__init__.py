@@ -4,7 +4,7 @@ from typing import Literal
 
 from ..errors import InputError
 from ..records.origins import PMC, PUBMED
-from . import articles, bioc, brat, conll, csv, jsonl, mesh, obo, parquet, pubtator, umls
+from . import articles, bioc, brat, conll, csv, excel, jsonl, mesh, obo, parquet, pubtator, umls
 from .base import Format, Opening
 
 # The first that fits a file wins, so those with the surer signs come first.
@@ -14,6 +14,7 @@ FORMATS = (
     Format("mesh-ascii", "MeSH ASCII", (), mesh.ascii_role, ontologies=mesh.read_ascii, role=mesh.ascii_role),
     Format("obo", "OBO (convert OWL to OBO)", [".obo"], obo.recognises, ontologies=obo.read),
     Format("brat", "brat", [".ann"], documents=brat.read, text_beside=True),
+    Format("excel", "Excel", [".xlsx", ".xlsm"], excel.recognises, rows=excel.read),
     Format("parquet", "Parquet", [".parquet"], parquet.recognises, rows=parquet.read),
     Format("jats", "JATS", (), articles.JATS.recognises, paragraphs=articles.JATS.read, origin=PMC),
     Format("pubmed", "PubMed XML", (), articles.PUBMED.recognises, paragraphs=articles.PUBMED.read, origin=PUBMED),

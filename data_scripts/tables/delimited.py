@@ -3,10 +3,11 @@
 import csv
 import logging
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 from ..errors import InputError, StrPath
 from ..files.limits import MAX_COLUMNS, MAX_RECORD_LENGTH, require_table
@@ -22,11 +23,12 @@ MAX_CELL_LENGTH = MAX_RECORD_LENGTH
 MAX_ROW_LINES = 1_000_000
 
 LineReader = Callable[[StrPath], Iterator[str]]
+Cells = Iterable[tuple[int, list[str]]]  # each record's line and cells
 
 
 @dataclass(frozen=True)
 class Table:
-    """Iterating streams the rows: always `width` cells, stripped. Blank rows and repeated headers are left out.
+    """Iterating streams the rows.
 
     Attributes:
         columns: The header's names as `normalise` spells them; empty if there is no header.
@@ -46,21 +48,18 @@ class Table:
         return bool(self.columns)
 
     def __iter__(self) -> Iterator[Row]:
-        missing, columns = 0, self.columns or tuple(map(str, range(1, self.width + 1)))
-        for line, cells, ended in self._records():
-            if len(cells) != self.width or self.width > MAX_COLUMNS:
-                missing += max(self.width - len(cells), 0) if any(cells) else 0
-                require_table(self.path, line, columns=max(len(cells), self.width), missing_cells=missing)
-            cells = [cell.strip() for cell in cells]
-            if not any(cells) or self._is_header(cells):
-                continue
-            # Editors trim empty cells off the end, but a lone cell or an unfinished last line is a fault.
-            if any(cells[self.width :]) or (len(cells) < self.width and (len(cells) == 1 or not ended)):
-                raise InputError.at(self.path, line, self._wrong_width(len(cells), ended))
-            yield Row(line, columns, cells[: self.width] + [""] * (self.width - len(cells)))
+        return rows_under(self.columns, self.width, self._whole_records(), self.path)
 
-    def _is_header(self, cells: list[str]) -> bool:
-        return len(self.columns) > 1 and all(normalise(a) == b for a, b in zip(cells, self.columns, strict=False))
+    def _whole_records(self) -> Cells:
+        for line, cells, ended in self._records():
+            if len(cells) > MAX_COLUMNS:
+                require_table(self.path, line, columns=len(cells), missing_cells=0)
+            if len(cells) != self.width and "".join(cells).strip() and not _is_header(cells, self.columns):
+                # Editors trim empty cells off the end, but a lone cell or an unfinished last line is a fault.
+                is_cut = len(cells) < self.width and (len(cells) == 1 or not ended)
+                if is_cut or "".join(cells[self.width :]).strip():
+                    raise InputError.at(self.path, line, self._wrong_width(len(cells), ended))
+            yield line, cells[: self.width]
 
     def _wrong_width(self, count: int, ended: bool) -> str:
         if count > self.width:
@@ -109,25 +108,55 @@ class Table:
         return len(filled) > 1 and all(line.count("\t") >= self.width - 1 for line in filled)
 
 
+class Header(NamedTuple):
+    """`rank` counts its known names, and then all of its names."""
+
+    rank: tuple[int, int] = (0, 0)
+    line: int = 0
+    columns: tuple[str, ...] = ()
+
+
+def find_header(sample: Cells, known_columns: Collection[str], *, fits: bool = True) -> Header:
+    """The row that names most of `known_columns`. `fits` says whether the sample is surely cut at the right places."""
+    known, best, widest_above = set(map(normalise, known_columns)) - {""}, Header(), 0
+    for number, cells in sample:
+        names = tuple(map(normalise, cells[: MAX_COLUMNS + 1]))
+        matches, filled = rank = len(known.intersection(names)), sum(map(bool, names))
+        # One known name may be mere data, unless it is in the first row of full width.
+        credible = matches > 1 or (filled > widest_above and (fits or len(names) == 1))
+        if matches and credible and rank > best.rank:
+            best = Header(rank, number, names)
+        widest_above = max(widest_above, filled)
+    return best
+
+
+def rows_under(header: tuple[str, ...], width: int, records: Cells, path: StrPath) -> Iterator[Row]:
+    """Each record as `width` stripped cells. Blank rows and repeated headers are left out."""
+    missing, columns = 0, header or tuple(map(str, range(1, width + 1)))
+    for line, given in records:
+        if any(cells := [cell.strip() for cell in given]):
+            require_table(path, line, columns=width, missing_cells=(missing := missing + width - len(cells)))
+            if not _is_header(cells, header):
+                yield Row(line, columns, cells + [""] * (width - len(cells)))
+
+
+def _is_header(cells: list[str], header: tuple[str, ...]) -> bool:
+    return len(header) > 1 and all(normalise(cell) == name for cell, name in zip(cells, header, strict=False))
+
+
 def read_table(path: StrPath, *, known_columns: Collection[str], read: LineReader = lines_with_ends) -> Table:
     """Find the delimiter and the header, which is the row near the top that names most of `known_columns`."""
     sample = opening_lines(read(path), SAMPLE_LINES)
     if not sample:
         raise InputError.at(path, 1, "the file is empty.")
-    known = set(map(normalise, known_columns)) - {""}
     lines = [line for _, line in sample]
     plain = _without_header(path, lines)
     best, best_rank = plain, (0, 0)
     for delimiter in DELIMITERS:
-        widest_above, fits = 0, delimiter == plain.delimiter or _spans_lines(lines, delimiter)
-        for number, line in sample:
-            names = tuple(map(normalise, _split(line, delimiter)[: MAX_COLUMNS + 1]))
-            matches, filled = rank = len(known.intersection(names)), sum(map(bool, names))
-            # One known name may be mere data, unless it is in the first row of full width.
-            credible = matches > 1 or (filled > widest_above and (fits or len(names) == 1))
-            if matches and credible and rank > best_rank:
-                best, best_rank = Table(path, delimiter, len(names), names, number), rank
-            widest_above = max(widest_above, filled)
+        fits = delimiter == plain.delimiter or _spans_lines(lines, delimiter)
+        header = find_header(((number, _split(line, delimiter)) for number, line in sample), known_columns, fits=fits)
+        if header.rank > best_rank:
+            best, best_rank = Table(path, delimiter, len(header.columns), header.columns, header.line), header.rank
     if titles := sum(number < best.header_line for number, _ in sample):
         logger.info("%s: the header is on line %d; lines of text skipped above it: %d.", path, best.header_line, titles)
     return replace(best, read=read)
