@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ..files.archives import is_archive, unpacked
 from ..files.paths import files_below
 from ..formats import BY_NAME, UnknownFormat, format_of, mesh, titles_for, umls
 from ..formats.base import MAIN, Format, Opening
-from .spreadsheet import is_sheet, role_of
+from .sheet import Sheet, is_sheet
 
 logger = logging.getLogger(__name__)
 
@@ -38,16 +38,16 @@ class Part(NamedTuple):
         return "table" if self.form.rows else self.form.name if self.form.role else self.path
 
 
-def find_parts(source: Path) -> list[Part]:
+def find_parts(source: Path, columns: Mapping[str, str]) -> list[Part]:
     """A file that the user names is never passed over: failing all else, the table reader says what it lacks."""
     if not (source.is_dir() or is_archive(source)):
-        return [_part(opening := Opening(source), _format(opening))]
+        return [_part(opening := Opening(source), _format(opening), columns)]
     files = sorted(file for file in files_below(unpacked(source)) if not file.name.startswith("~$"))
     if parts := list(filter(None, map(umls_part_by_name, files))):  # a release holds hundreds of other files
         logger.info("%s holds UMLS, so only its MRCONSO, MRREL and MRSTY are read.", parts[0].path.parent)
         return parts
     for file in files:
-        if not is_archive(file) and (part := _part_among_others(file)) and part.role != mesh.QUALIFIERS:
+        if not is_archive(file) and (part := _part_among_others(file, columns)) and part.role != mesh.QUALIFIERS:
             parts.append(part)
         else:
             logger.info("%s is not an ontology file, and is left out.", file)
@@ -62,22 +62,24 @@ def _format(opening: Opening) -> Format:
     return format_of(opening, "an ontology") or CSV
 
 
-def _part(opening: Opening, form: Format) -> Part:
+def _part(opening: Opening, form: Format, columns: Mapping[str, str]) -> Part:
     path = Path(opening.file)
-    return Part(form, role_of(path, form) if form.rows else form.role(opening) if form.role else MAIN, path)
+    if form.rows:
+        return Part(form, MAIN if Sheet(path, form, columns, most_rows=1).lists_concepts() else "edges", path)
+    return Part(form, form.role(opening) if form.role else MAIN, path)
 
 
-def _part_among_others(path: Path) -> Part | None:
+def _part_among_others(path: Path, columns: Mapping[str, str]) -> Part | None:
     """JSON and the like must be named to be read: beside an ontology, they are mostly its metadata."""
     opening = Opening(path)
     try:
         form = _format(opening)
-        is_wanted = form.ontologies or (form is CSV and is_sheet(path))
+        is_wanted = form.ontologies or (form is CSV and is_sheet(path, columns))
     except InputError as error:
         if DATA_NAME.fullmatch(path.name) and not isinstance(error, UnknownFormat):
             raise
         return None
-    return _part(opening, form) if is_wanted else None
+    return _part(opening, form, columns) if is_wanted else None
 
 
 def group_parts(sources: Iterable[list[Part]]) -> list[list[Part]]:

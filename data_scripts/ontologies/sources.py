@@ -4,7 +4,7 @@ import difflib
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from os import PathLike
 from os.path import realpath
 from pathlib import Path
@@ -15,6 +15,7 @@ from ..files.paths import exists
 from ..records.edges import Choice
 from ..records.ontology import ALL_RELATIONS, Ontology
 from .recognition import UMLS, Part, find_parts, group_parts
+from .sheet import Sheet
 from .spreadsheet import read_spreadsheets
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,9 @@ def read_ontologies(
     vocabularies: Iterable[str] | None = None,
     languages: Iterable[str] | None = None,
     relations: Iterable[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    code_hierarchy: bool | None = None,
+    known_ids: Collection[str] = (),
 ) -> list[Ontology]:
     """Read ontologies, recognised by content. Every path is checked before any is read in full.
 
@@ -44,13 +48,17 @@ def read_ontologies(
         vocabularies: UMLS vocabularies, each of which becomes an ontology. By default MSH and SNOMEDCT_US.
         languages: UMLS languages, the first of which names the concepts. By default ENG.
         relations: Names of relations, or `["all"]`. By default the hierarchy alone.
+        columns: Which columns of the tables hold the `id`, `name`, `synonyms` and `parents`, by name or number.
+        code_hierarchy: Whether a table's ids spell out its hierarchy. By default, if they look like ICD's or ATC's.
+        known_ids: Concepts that a table may add to without naming them.
     """
     given = [sources] if isinstance(sources, str | PathLike) else list(sources)
-    choice = Choice(_names(relations), _codes(vocabularies), _codes(languages))
-    local = {i: _local_parts(source) for i, source in enumerate(given) if not _is_download(source)}
+    choice = Choice(_names(relations), _codes(vocabularies), _codes(languages), columns or {}, code_hierarchy, known_ids)
+    local = {i: _local_parts(source, choice.columns) for i, source in enumerate(given) if not _is_download(source)}
     has_umls = any(part.form is UMLS for parts in local.values() for part in parts)
     if (choice.vocabularies or choice.languages) and not has_umls:
         raise InputError("--vocabularies and --languages choose within UMLS, and no source is UMLS. Leave them out.")
+    _require_columns([part for parts in local.values() for part in parts if part.form.rows], choice.columns)
     groups = group_parts(local[i] if i in local else _download_mesh(str(source)) for i, source in enumerate(given))
     _require_distinct(groups)
     ontologies = [ontology for group in groups for ontology in _read(group, choice)]
@@ -83,13 +91,24 @@ def _is_download(source: StrPath) -> bool:
     return isinstance(source, str) and bool(MESH_DOWNLOAD.fullmatch(source)) and not Path(source).exists()
 
 
-def _local_parts(source: StrPath) -> list[Part]:
+def _local_parts(source: StrPath, columns: Mapping[str, str]) -> list[Part]:
     path = Path(source).expanduser()
     if not source or not exists(path):
         raise InputError.at(source, None, "no such file or folder. A source is a path, or `mesh` to download MeSH.")
     if not (path.is_file() or path.is_dir()):
         raise InputError.at(source, None, "is a pipe or a device, which can be read only once. Save it to a file.")
-    return find_parts(path)
+    return find_parts(path, columns)
+
+
+def _require_columns(tables: Sequence[Part], columns: Mapping[str, str]) -> None:
+    """Sources may name their columns differently, so an option need only fit one of them."""
+    sheets = [Sheet(part.path, part.form, columns, most_rows=1) for part in tables] if columns else []
+    for role, name in columns.items():
+        if not sheets:
+            raise InputError(f"--{role}_column names a column, and no source is a table. Leave it out.")
+        if all(role not in sheet.given for sheet in sheets):
+            found = f"The columns are: {', '.join(sheets[0].columns)}."
+            raise InputError.at(sheets[0].path, None, f"has no column {name!r} for --{role}_column. {found}")
 
 
 def _download_mesh(name: str) -> list[Part]:
@@ -111,7 +130,7 @@ def _download_mesh(name: str) -> list[Part]:
             files = fetch("MESH_FILES")  # where NLM keeps the current year
         except InputError:
             raise error from None
-    return [part for file in files for part in find_parts(file)]
+    return [part for file in files for part in find_parts(file, {})]
 
 
 def _require_distinct(groups: Sequence[list[Part]]) -> None:

@@ -1,7 +1,8 @@
 """The rules for edges that all readers share."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ..errors import InputError
@@ -20,13 +21,27 @@ def relation_name(spelling: str) -> str:
     return IS_A if name in IS_A_SPELLINGS else name
 
 
+@dataclass
 class Choice:
-    """What the user asked for. No `names` of relations is the hierarchy alone. It remembers those that it met."""
+    """What the user asked for. It remembers the relations that it met.
 
-    def __init__(self, names: Collection[str], vocabularies: Sequence[str] = (), languages: Sequence[str] = ()) -> None:
-        self.vocabularies, self.languages = vocabularies, languages
-        self.is_default = not names
-        self.names = set(map(relation_name, names or [IS_A]))
+    Attributes:
+        relations: Their names. None at all is the hierarchy alone.
+        columns: The columns of tables that options name, by role.
+        code_hierarchy: Whether a table's ids spell out its hierarchy. None leaves that to their shape.
+        known_ids: The concepts of the knowledge base that is being extended.
+    """
+
+    relations: Collection[str]
+    vocabularies: Sequence[str] = ()
+    languages: Sequence[str] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    code_hierarchy: bool | None = None
+    known_ids: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        self.is_default = not self.relations
+        self.names = set(map(relation_name, self.relations or [IS_A]))
         self.met = {IS_A}
 
     def wants(self, relation: str) -> bool:

@@ -48,6 +48,8 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: Source, *
         vocabularies=settings.vocabularies,
         languages=settings.languages,
         relations=settings.relations or ([ALL_RELATIONS] if settings.family == PYKEEN else None),
+        columns=settings.columns,
+        code_hierarchy=settings.code_hierarchy,
     )
     everything = join(ontologies)
     concepts = select(everything, ontologies, categories=settings.categories or (), branches=settings.branches or ())

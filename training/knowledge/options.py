@@ -46,6 +46,13 @@ class BuildOptions(Options):
     vocabularies: list[str] | None = option(None, "UMLS vocabularies to read, a block of columns each.")
     languages: list[str] | None = option(None, "UMLS languages to read, such as ENG FRE.")
     relations: list[str] | None = option(None, "Learn from these. Default: is_a; for PyKEEN, all.")
+    id_column: str | None = option(None, "A table's column of ids, by name or by number from 1.")
+    name_column: str | None = option(None, "A table's column of preferred names.")
+    synonyms_column: str | None = option(None, "A table's column of synonyms, or several with commas.")
+    parents_column: str | None = option(None, "A table's column of parents, or several with commas.")
+    code_hierarchy: bool | None = option(
+        None, "A table's ids spell out its hierarchy. Default: if they look like ICD's, ATC's or 1.2.3."
+    )
     categories: list[str] | None = option(None, "Keep concepts of these semantic types or categories.")
     branches: list[str] | None = option(None, "Keep concepts under these tree numbers or ids.")
     stop_terms: PathOption = option(None, "A file of terms never to link, one a line.")
@@ -90,6 +97,11 @@ class BuildOptions(Options):
     @property
     def family(self) -> str:
         return self.method if self.method in OWN_METHODS else PYKEEN
+
+    @property
+    def columns(self) -> dict[str, str]:
+        given = {role: getattr(self, f"{role}_column") for role in ("id", "name", "synonyms", "parents")}
+        return {role: str(name) for role, name in given.items() if name is not None}
 
     def record(self) -> Given:
         """The options in force, with files reduced to their names."""
