@@ -79,8 +79,9 @@ def _read(layout: str, records: Callable[[Path], Iterator[Record]], files: list[
             concept.categories = tuple(dict.fromkeys(CATEGORIES.get(n[0], n[0]) for n in concept.branches))
             descriptors[concept.id] = descriptors[concept.name] = concept
             links += [(concept.id, relation, target) for relation, target in references]
-        elif heading := _main_heading(headings, descriptors):
-            concept.stands_under = heading.id
+        elif mapped := _main_first(headings, descriptors):
+            heading = mapped[0]
+            concept.stands_under, concept.mapped_to = heading.id, tuple(dict.fromkeys(each.id for each in mapped))
             concept.categories, concept.branches = heading.categories, heading.branches
         else:
             del ontology.concepts[concept.id]
@@ -91,9 +92,9 @@ def _read(layout: str, records: Callable[[Path], Iterator[Record]], files: list[
     return ontology
 
 
-def _main_heading(headings: Iterable[str], descriptors: dict[str, Concept]) -> Concept | None:
+def _main_first(headings: Iterable[str], descriptors: dict[str, Concept]) -> list[Concept]:
     starred_first = sorted(headings, key=lambda heading: not heading.startswith("*"))
-    return next(filter(None, (descriptors.get(heading.lstrip("*")) for heading in starred_first)), None)
+    return list(filter(None, (descriptors.get(heading.lstrip("*")) for heading in starred_first)))
 
 
 def _hierarchy(descriptors: Sequence[Concept]) -> Iterator[Triple]:

@@ -16,7 +16,7 @@ from .base import Opening
 logger = logging.getLogger(__name__)
 
 DEFAULT_VOCABULARIES = ("MSH", "SNOMEDCT_US")
-FIELD_COUNTS = {"MRCONSO": 18, "MRREL": 16, "MRSTY": 6}
+FIELD_COUNTS = {"MRCONSO": 18, "MRREL": 16, "MRSTY": 6, "MRCUI": 7}
 SUPPRESSED = {"O", "E", "Y"}  # obsolete, by NLM's editors, by the user's own subset
 PREFERRED_TERM_TYPES = {"MH", "NM", "PT", "PN"}
 
@@ -34,7 +34,7 @@ class _Vocabulary:
         # MeSH alone: a record holds several concepts, of which only the main one is in the hierarchy.
         self.record_of: dict[str, str] = {}
         self.main_concept: dict[str, str] = {}
-        self.mapped_to: dict[str, str] = {}
+        self.mapped_to: dict[str, list[str]] = defaultdict(list)
 
     def add(self, row: list[str], languages: Sequence[str]) -> None:
         cui, language, status, _, form, _, is_preferred, _, _, _, record, source, kind, _, term, _, suppress = row[:17]
@@ -79,13 +79,13 @@ class _Vocabulary:
         in_graph = {cui for head, _, tail in self.ontology.triples for cui in (head, tail)}
         for cui, concept in self.ontology.concepts.items():
             main = self.main_concept.get(self.record_of.get(cui, ""), cui)
-            heading = main if main in in_graph else self.mapped_to.get(main)
-            if cui not in in_graph and heading in in_graph:
-                concept.stands_under = heading
+            headings = [main] if main in in_graph else [h for h in self.mapped_to.get(main, ()) if h in in_graph]
+            if cui not in in_graph and headings:
+                concept.stands_under, concept.mapped_to = headings[0], tuple(dict.fromkeys(headings))
 
 
 def table_by_name(path: StrPath) -> str:
-    match = re.fullmatch(r"(MRCONSO|MRREL|MRSTY)\.RRF(\.A[A-Z])?(\.(GZ|BZ2|XZ))?", Path(path).name.upper())
+    match = re.fullmatch(r"(MRCONSO|MRREL|MRSTY|MRCUI)\.RRF(\.A[A-Z])?(\.(GZ|BZ2|XZ))?", Path(path).name.upper())
     return match[1] if match else ""
 
 
@@ -97,9 +97,9 @@ def table_of(opening: Opening) -> str:
 
 
 def read(files: Mapping[str, Path], relations: Choice) -> list[Ontology]:
-    """`files` maps MRCONSO, MRREL and, if there is one, MRSTY to its path."""
+    """`files` maps MRCONSO, MRREL and, if they are there, MRSTY and MRCUI to their paths."""
     for table, path in files.items():  # a wrong delimiter or an empty file shows before millions of rows are read
-        next(_rows(path, table))
+        next(_rows(path, table), None)
     chosen = _read_terms(files, relations.vocabularies, relations.languages or ["ENG"])
     _read_edges(files["MRREL"], chosen, relations)
     if "MSH" in chosen:
@@ -109,6 +109,8 @@ def read(files: Mapping[str, Path], relations: Choice) -> list[Ontology]:
         _read_semantic_types(files["MRSTY"], ontologies)
     else:
         logger.warning("%s has no MRSTY.RRF beside it, so concepts have no semantic types.", files["MRCONSO"])
+    if "MRCUI" in files:
+        _read_retired_ids(files["MRCUI"], ontologies)
     return ontologies
 
 
@@ -155,7 +157,7 @@ def _read_edges(path: Path, chosen: dict[str, _Vocabulary], relations: Choice) -
             edges[source].add(second, IS_A, first)
         else:
             if source == "MSH" and rela == "mapped_to":
-                chosen[source].mapped_to.setdefault(sys.intern(second), sys.intern(first))
+                chosen[source].mapped_to[sys.intern(second)].append(sys.intern(first))
             general = relation_name(rel)
             edges[source].add(
                 second, relation_name(rela) if rela and general not in relations.names else general, first
@@ -171,6 +173,16 @@ def _read_semantic_types(path: Path, ontologies: Sequence[Ontology]) -> None:
         ontology.add_categories(types)
 
 
+def _read_retired_ids(path: Path, ontologies: Sequence[Ontology]) -> None:
+    """Only `SY` is a merger. The other rows point to a broader, narrower or related concept."""
+    retired: dict[str, list[str]] = defaultdict(list)
+    for old, _, rel, _, _, new, *_ in _rows(path, "MRCUI"):
+        if rel == "SY" and any(new in ontology.concepts for ontology in ontologies):
+            retired[new].append(old)
+    for ontology in ontologies:
+        ontology.add_alternative_ids(retired)
+
+
 def _rows(path: Path, table: str) -> Iterator[list[str]]:
     expected, empty = FIELD_COUNTS[table], True
     for number, line in read_lines(path):
@@ -182,7 +194,7 @@ def _rows(path: Path, table: str) -> Iterator[list[str]]:
             cause = "The file is cut short or damaged" if len(row) > 1 else "The delimiter is not `|`"
             found = f"a row of {table} has {expected} fields, each ended by `|`; this one has {len(row) - 1}"
             raise InputError.at(path, number, f"{found}. {cause}: use the file as UMLS ships it.")
-    if empty:
+    if empty and table != "MRCUI":  # a subset may have retired nothing
         raise InputError.at(path, 1, f"the file is empty. Copy {table}.RRF again from the UMLS release.")
 
 

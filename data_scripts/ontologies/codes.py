@@ -30,7 +30,9 @@ def code_parents(ids: Iterable[str], *, any_shape: bool = False) -> dict[str, st
     if by_character and len(blocks) <= MOST_BLOCKS:
         spans = {code: (code[:3], code[:3]) for code in codes if code not in parents and len(code) >= 3} | blocks
         # Of nested blocks, the inner one starts later or ends sooner.
-        inner_first = sorted(sorted(blocks, key=lambda block: blocks[block][1]), key=lambda b: blocks[b][0], reverse=True)
+        inner_first = sorted(
+            sorted(blocks, key=lambda block: blocks[block][1]), key=lambda b: blocks[b][0], reverse=True
+        )
         for code, (first, last) in spans.items():
             around = (block for block in inner_first if blocks[block][0] <= first and last <= blocks[block][1])
             if above := next((block for block in around if block != code), None):

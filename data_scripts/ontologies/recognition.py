@@ -44,7 +44,7 @@ def find_parts(source: Path, columns: Mapping[str, str]) -> list[Part]:
         return [_part(opening := Opening(source), _format(opening), columns)]
     files = sorted(file for file in files_below(unpacked(source)) if not file.name.startswith("~$"))
     if parts := list(filter(None, map(umls_part_by_name, files))):  # a release holds hundreds of other files
-        logger.info("%s holds UMLS, so only its MRCONSO, MRREL and MRSTY are read.", parts[0].path.parent)
+        logger.info("%s holds UMLS, so only its MRCONSO, MRREL, MRSTY and MRCUI are read.", parts[0].path.parent)
         return parts
     for file in files:
         if not is_archive(file) and (part := _part_among_others(file, columns)) and part.role != mesh.QUALIFIERS:

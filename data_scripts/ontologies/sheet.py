@@ -92,7 +92,7 @@ class Sheet:
         if "name" in self.given:
             return True
         has_id, has_name = "id" in self.given or self._has(ID), self._has(NAME)
-        are_edges = self._has(CHILD) and self._has(TARGET + PARENTS) or self._has(SOURCE) and self._has(TARGET)
+        are_edges = (self._has(CHILD) and self._has(TARGET + PARENTS)) or (self._has(SOURCE) and self._has(TARGET))
         if are_edges:
             return has_id and has_name and not self._is_label_alone()
         return self.has_names() or (has_id and bool(self._all("synonyms", SYNONYMS)))
@@ -152,7 +152,9 @@ class Sheet:
         if (found := self.find(*ID)) is not None or name_at is None:
             return found
         for column in self._matching(_OWN_ID):
-            pairs = {(self._text(cells[column], line), self._text(cells[name_at], line)) for line, _, cells in self._rows}
+            pairs = {
+                (self._text(cells[column], line), self._text(cells[name_at], line)) for line, _, cells in self._rows
+            }
             if all(identifier for identifier, _ in pairs) and len(dict(pairs)) == len(pairs):
                 logger.info("%s: taking the ids from column %s.", self.path, self.columns[column])
                 return column

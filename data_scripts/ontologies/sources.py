@@ -53,7 +53,9 @@ def read_ontologies(
         known_ids: Concepts that a table may add to without naming them.
     """
     given = [sources] if isinstance(sources, str | PathLike) else list(sources)
-    choice = Choice(_names(relations), _codes(vocabularies), _codes(languages), columns or {}, code_hierarchy, known_ids)
+    choice = Choice(
+        _names(relations), _codes(vocabularies), _codes(languages), columns or {}, code_hierarchy, known_ids
+    )
     local = {i: _local_parts(source, choice.columns) for i, source in enumerate(given) if not _is_download(source)}
     has_umls = any(part.form is UMLS for parts in local.values() for part in parts)
     if (choice.vocabularies or choice.languages) and not has_umls:

@@ -50,7 +50,9 @@ def _edges_of_codes(ontology: Ontology, triples: Sequence[Triple], choice: Choic
     found = [(code, IS_A, parents[code]) for code in codes if code in parents and code not in children]
     if found and not choice.code_hierarchy:
         example = f"{found[0][0]} is below {found[0][2]}"
-        logger.info(f"{ontology.name}: the codes give the hierarchy, so {example}. If not, pass --code_hierarchy false.")
+        logger.info(
+            f"{ontology.name}: the codes give the hierarchy, so {example}. If not, pass --code_hierarchy false."
+        )
     return found
 
 
@@ -96,6 +98,8 @@ def _read_concepts(table: Sheet, ontology: Ontology, choice: Choice) -> Iterator
     if at.name == at.id and not table.has_names() and not choice.known_ids:
         raise table.unclear()
     separators: set[str] = set()
+    # Where a semicolon stands within a barred list, those of the column's other cells are text too.
+    barred = {i for _, cells in table for i in at.synonyms if "|" in cells[i] and ";" in cells[i]}
     terms: dict[str, list[str]] = defaultdict(list)
     categories: dict[str, list[str]] = defaultdict(list)
     branches: dict[str, list[str]] = defaultdict(list)
@@ -112,7 +116,7 @@ def _read_concepts(table: Sheet, ontology: Ontology, choice: Choice) -> Iterator
         if not name and identifier not in ontology.concepts and identifier not in choice.known_ids:
             raise InputError.at(table.path, line, f"{identifier!r} has no name. Fill it in, or remove the row.")
         concept = ontology.concepts.setdefault(identifier, Concept(identifier, name or identifier))
-        terms[concept.id] += [name, *_items_at(cells, at.synonyms)]
+        terms[concept.id] += [name, *(term for i in at.synonyms for term in _items(cells[i] + "|" * (i in barred)))]
         categories[concept.id] += map(sys.intern, _items_at(cells, at.categories))
         # CTD writes the place of a record below its heading as C16.131/C538288.
         branches[concept.id] += (number.replace("/", ".") for number in _items_at(cells, at.branches))

@@ -24,6 +24,7 @@ class Concept:
         stands_under: For a supplementary record, the id of the heading whose vector it shares. Such a record is in
             no triple. In MeSH's own files it has its heading's categories and branches too.
         alternative_ids: Its other ids, and retired ones that it replaces.
+        mapped_to: For a supplementary record, the ids of all its headings.
     """
 
     id: str
@@ -33,6 +34,7 @@ class Concept:
     branches: tuple[str, ...] = ()
     stands_under: str | None = None
     alternative_ids: tuple[str, ...] = ()
+    mapped_to: tuple[str, ...] = field(default=(), compare=False)
 
     def add_terms(self, terms: Iterable[str]) -> None:
         """Append the terms that are new, in order. Each call copies those it has, so gather them first."""
@@ -70,6 +72,13 @@ class Ontology:
         for identifier, gathered in categories.items():
             if concept := self.concepts.get(identifier):
                 concept.categories = tuple(dict.fromkeys((*concept.categories, *gathered)))
+
+    def add_alternative_ids(self, ids: Mapping[str, Iterable[str]]) -> None:
+        """An id that is a concept's own is never another's too."""
+        for identifier, gathered in ids.items():
+            if concept := self.concepts.get(identifier):
+                others = (other for other in gathered if other not in self.concepts)
+                concept.alternative_ids = tuple(dict.fromkeys((*concept.alternative_ids, *others)))
 
 
 def source_name(path: Path) -> str:

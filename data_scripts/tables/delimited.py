@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -33,6 +34,7 @@ class Table:
     Attributes:
         columns: The header's names as `normalise` spells them; empty if there is no header.
         header_line: The header's line, or 0.
+        has_comments: Whether it starts with `#`, so that such lines are comments unless they are whole rows.
         read: What turns the file into lines with their ends.
     """
 
@@ -42,6 +44,7 @@ class Table:
     columns: tuple[str, ...] = ()
     header_line: int = 0
     read: LineReader = lines_with_ends
+    has_comments: bool = False
 
     @property
     def has_header(self) -> bool:
@@ -52,6 +55,9 @@ class Table:
 
     def _whole_records(self) -> Cells:
         for line, cells, ended in self._records():
+            is_marked = self.has_comments and self.width > 1 and cells and cells[0].startswith("#")
+            if is_marked and (len(cells) != self.width or not "".join(cells[1:]).strip()):
+                continue
             if len(cells) > MAX_COLUMNS:
                 require_table(self.path, line, columns=len(cells), missing_cells=0)
             if len(cells) != self.width and "".join(cells).strip() and not _is_header(cells, self.columns):
@@ -159,7 +165,7 @@ def read_table(path: StrPath, *, known_columns: Collection[str], read: LineReade
             best, best_rank = Table(path, delimiter, len(header.columns), header.columns, header.line), header.rank
     if titles := sum(number < best.header_line for number, _ in sample):
         logger.info("%s: the header is on line %d; lines of text skipped above it: %d.", path, best.header_line, titles)
-    return replace(best, read=read)
+    return replace(best, read=read, has_comments=bool(re.match(r'"?#(?![\t,;|])', lines[0])))
 
 
 def _without_header(path: StrPath, lines: Sequence[str]) -> Table:

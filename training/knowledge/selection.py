@@ -30,6 +30,7 @@ def join(ontologies: Sequence[Ontology]) -> list[Concept]:
                 categories=tuple(dict.fromkeys(earlier.categories + later.categories)),
                 branches=tuple(dict.fromkeys(earlier.branches + later.branches)),
                 alternative_ids=tuple(dict.fromkeys(earlier.alternative_ids + later.alternative_ids)),
+                mapped_to=tuple(dict.fromkeys(earlier.mapped_to + later.mapped_to)),
             )
             merged.add_terms((later.name, *later.terms))
     return [joined[concept_id] for concept_id in sorted(joined)]
@@ -59,7 +60,7 @@ def places_of(concepts: Iterable[Concept], ontologies: Sequence[Ontology]) -> li
     parents = parents_in(ontologies)
     return [
         Place(
-            parents.get(concept.id) or ([concept.stands_under] if concept.stands_under else ()),
+            list(dict.fromkeys((*parents.get(concept.id, ()), *concept.mapped_to))),
             concept.branches,
             concept.categories,
             [ontology.name for ontology in ontologies if concept.id in ontology.concepts],
