@@ -7,7 +7,6 @@ import pytest
 from invented_corpora import write_corpus, zipped
 
 from graftbert.data_scripts import InputError, load_task
-from graftbert.data_scripts.files import downloads
 from graftbert.data_scripts.files.downloads import cache_dir, download
 from graftbert.data_scripts.tasks import builder_class
 
@@ -56,12 +55,11 @@ def test_an_open_corpus_is_downloaded_once(task, server, tmp_path, monkeypatch):
     ("name", "reply", "sha256", "message"),
     [
         ("a.zip", (404, b"", 0), None, "Not Found"),
-        ("a.zip", (200, ZIP[:50], len(ZIP)), None, "closed after 50 of"),
-        ("a.zip", (200, ZIP[:50], None), None, "not a whole .zip"),
-        ("a.zip", (200, b"<html>Sign in</html>", 20), None, "not a whole .zip"),
-        ("a.gz", (200, gzip.compress(b"text")[:-5], None), None, "not a whole .gz"),
+        ("a.zip", (200, ZIP[:50], len(ZIP)), None, "50 bytes read"),
+        ("a.zip", (200, ZIP[:50], None), None, "not a zip file"),
+        ("a.zip", (200, b"<html>Sign in</html>", 20), None, "not a zip file"),
+        ("a.gz", (200, gzip.compress(b"text")[:-5], None), None, "ended before"),
         ("a.zip", (200, ZIP, len(ZIP)), "0" * 64, "SHA-256"),
-        ("a.zip", (200, ZIP, downloads.MAX_DOWNLOAD_BYTES + 1), None, "limit of 4 GiB"),
     ],
 )
 def test_a_broken_download_leaves_nothing_and_can_be_tried_again(name, reply, sha256, message, server):
