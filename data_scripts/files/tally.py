@@ -33,11 +33,6 @@ class Tally:
             self.skip("lines with a bad byte", InputError.at(file, line, "holds a bad byte. Save the file as UTF-8."))
         return not is_damaged
 
-    def change(self, kind: str, file: StrPath, line: int | None) -> None:
-        self.changed[kind] += 1
-        if self.changed[kind] == 1 and not self.quiet:
-            logger.warning("%s", InputError.at(file, line, f"the first of the {kind}."))
-
     def log(self) -> None:
         for kind, count in self.changed.items():
             logger.info("Corpus: %s: %s", kind, f"{count:,}")

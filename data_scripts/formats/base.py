@@ -11,7 +11,7 @@ from ..errors import StrPath
 from ..files.binary import open_binary
 from ..files.paths import suffix_of
 from ..files.tally import Tally
-from ..files.text import lines_with_ends, utf_16_of
+from ..files.text import encoding_of, lines_with_ends
 from ..files.xml import root_tag
 from ..options import DataOptions
 from ..records import Notes
@@ -49,7 +49,7 @@ class Opening:
 
     @cached_property
     def text(self) -> str:
-        return self.head.decode(utf_16_of(self.head) or "utf-8-sig", "replace")
+        return self.head.decode(encoding_of(self.head), "replace").removeprefix("\ufeff")
 
     @cached_property
     def lines(self) -> list[str]:

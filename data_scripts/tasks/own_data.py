@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files.archives import files_in
+from ..files.paths import is_side_file
 from ..files.sizes import require_split_fits
 from ..options import DataOptions
 from ..records import NO_RELATION, SPLITS, Notes, Record, TaskData, features, labels_of
@@ -74,7 +75,7 @@ def _data_files(source: str, notes: Notes) -> list[Path]:
         _refuse_mixed_splits(source, {file.parent for file in annotations})
         return sorted(annotations)
     if len(files) > 1:
-        files = [file for file in files if not file.name.lower().startswith(("readme", "license", "licence"))]
+        files = [file for file in files if not is_side_file(file)]
         _refuse_mixed_splits(source, files)
     return files
 

@@ -105,9 +105,9 @@ def _options_in(path: Path, known: Mapping[str, argparse.Action]) -> list[str]:
 
 
 def _switch(value: str) -> bool:
-    if value.lower() not in ("true", "yes", "1", "false", "no", "0"):
+    if (truth := (_TRUTH | {"1": True, "0": False}).get(value.lower())) is None:
         raise argparse.ArgumentTypeError(f"expected true or false, found {value!r}")
-    return value.lower() in ("true", "yes", "1")
+    return truth
 
 
 def run(command: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> int:

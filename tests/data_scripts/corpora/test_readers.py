@@ -108,19 +108,17 @@ def test_every_way_of_saving_gives_the_same_documents(tmp_path_factory, document
     [("a.txt", b"\n", b"%s\n"), ("a.jsonl", b"\n", b'{"text": "%s"}\n'), ("a.csv", b"id,text\n", b'1,"%s"\n')],
 )
 def test_a_bad_byte_costs_one_line(read, caplog, bad, name, header, line):
-    content = header + line % b"before" * 300 + line % (b"bro" + bad + b"ken") + line % "après".encode()
+    content = header + line % "béfore".encode() * 300 + line % (b"bro" + bad + b"ken") + line % "après".encode()
     documents, corpus = read(name, content)
-    assert documents == ["before"] * 300 + ["après"]
+    assert documents == ["béfore"] * 300 + ["après"]
     assert corpus.skipped.total() == 1 and f"{name}, line 302: " in caplog.text
 
 
 def test_windows_1252_is_read_unless_the_file_has_shown_another_encoding(read, caplog):
     assert read("a.txt", "plain\nMénière’s\n".encode("cp1252"))[0] == ["plain", "Ménière’s"]
-    assert "a.txt, line 2: the first of the lines that are not UTF-8" in caplog.text
-    for content in ("é\n".encode() + b"a\xe9\n", "é\n".encode() + "лихорадка\nи\n".encode("cp1251")):
-        assert read("a.txt", content)[0] == ["é"]
-    with pytest.raises(InputError, match=r"holds no text.*line 1: holds a bad byte"):
-        read("a.txt", "лихорадка\nи\n".encode("cp1251"))
+    assert "a.txt, line 2: read as Windows-1252" in caplog.text
+    for content in ("é\nb\n".encode() + b"a\xe9\n", "é\nb\n".encode() + "лихорадка\nи\n".encode("cp1251")):
+        assert read("a.txt", content)[0] == ["é", "b"]
 
 
 def test_rows_that_give_no_text_are_counted(read, caplog):

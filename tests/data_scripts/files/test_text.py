@@ -29,23 +29,33 @@ def test_any_text_survives_any_way_of_saving(tmp_path_factory, lines, end, encod
     assert read_text(path) == content
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("content", ["plain\n" * 50_000 + "Ménière’s\n", "é\n", "±\tO\n", "ab"], ids=len)
-def test_encodings_without_a_mark(tmp_path, encoding, content):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("content", ["plain\n" * 50_000 + "Ménière’s\n", "é\n", "±\tO\n", "×" * 9, "caf\né"], ids=len)
+def test_short_odd_and_late_accents(tmp_path, encoding, content):
     (tmp_path / "a").write_bytes(content.encode(encoding))
     assert read_text(tmp_path / "a") == content
+
+
+def test_a_character_may_lie_across_two_blocks(tmp_path):
+    (tmp_path / "a").write_text(content := "a" * (2**16 - 1) + "≥\tO\n", encoding="utf-8")
+    assert read_text(tmp_path / "a") == content
+
+
+def test_another_8_bit_encoding_is_warned_of_with_a_word_to_judge_by(tmp_path, caplog):
+    (tmp_path / "a").write_bytes("a\nno żółć\n".encode("cp1250"))
+    read_text(tmp_path / "a")
+    assert "a, line 2: read as Windows-1252, giving '¿ó³æ'" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a\nлихорадка\n".encode("cp1251"), "line 2: the text is neither UTF-8 nor Windows-1252"),
-        ("Patient 12: πυρετός\n".encode("cp1253"), "line 1: the text is neither"),
-        ("é\n".encode() + "é\n".encode("cp1252"), "line 2: the file mixes UTF-8"),
-        (b"PK\x03\x04\x14\x00\x00\x00\x00\x00", "workbook"),
-        ("one\n".encode("utf-32"), "holds NUL"),
-        (b"one\nt\0wo\n", "line 2: holds NUL"),
-        ("one\n".encode("utf-16")[:-1], "cannot be decoded"),
+        ("é\nto\n".encode() + "é\n".encode("cp1252"), "line 3: .* mixes encodings"),
+        (b"one\n\x81\n", "line 2: holds a NUL or a bad byte"),
+        ("one\n".encode("utf-32"), "line 1: holds a NUL"),
+        ("one\n".encode("utf-16-le"), "line 1: holds a NUL"),
+        (b"one\nt\0wo\n", "line 2: holds a NUL"),
+        ("one\ntwo".encode("utf-16")[:-1], "line 2: holds a NUL or a bad byte"),
     ],
 )
 def test_what_is_not_text_is_refused(tmp_path, content, message):
@@ -64,12 +74,6 @@ def test_broken_compression_is_named(tmp_path, compress):
     path.write_bytes(whole[:40] + b"\xff" * 40 + whole[80:])
     with pytest.raises(InputError, match="the compressed file is"), open_binary(path) as stream:
         stream.read()
-
-
-def test_an_emoji_may_lie_across_the_end_of_what_is_judged(tmp_path):
-    for length in range(252, 258):
-        (tmp_path / "a").write_bytes((content := "a" * length + "😀\n").encode("utf-16"))
-        assert read_text(tmp_path / "a") == content
 
 
 def test_missing_file_and_endless_line(tmp_path, monkeypatch):

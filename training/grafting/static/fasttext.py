@@ -1,7 +1,6 @@
 """Train fastText vectors (Bojanowski et al. 2017) on a corpus, with gensim."""
 
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import require_unused, staged
 
 from ...core.extras import require_gensim
+from ...core.machine import cores
 from ...core.options import Options, checked, option, resolve
 from .vectors import MODEL_FILE, word_tokenizer
 
@@ -61,7 +61,7 @@ def train_fasttext(corpus: Paths | None = None, **given: object) -> Path:
             min_count=options.min_count,
             bucket=options.buckets,
             seed=options.seed,
-            workers=options.workers or os.cpu_count() or 1,
+            workers=options.workers or cores(),
         )
         model.build_vocab(corpus_file=str(words))
         if not len(model.wv):
