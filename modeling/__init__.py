@@ -8,6 +8,7 @@ import transformers
 
 from .configuration_enhanced_bert import EnhancedBertConfig
 from .configuration_enhanced_character_bert import EnhancedCharacterBertConfig
+from .configuration_enhanced_encoder import EnhancedEncoderConfig
 from .configuration_static_embedding import StaticEmbeddingConfig
 from .configuration_vgcn_bert import VGCNBertConfig
 from .configuration_vocabulary_gcn import VocabularyGCNConfig
@@ -28,6 +29,13 @@ from .modeling_enhanced_character_bert import (
     EnhancedCharacterBertForSequenceClassification,
     EnhancedCharacterBertForTokenClassification,
     EnhancedCharacterBertModel,
+)
+from .modeling_enhanced_encoder import (
+    EnhancedEncoderForMaskedLM,
+    EnhancedEncoderForPreTraining,
+    EnhancedEncoderForSequenceClassification,
+    EnhancedEncoderForTokenClassification,
+    EnhancedEncoderModel,
 )
 from .modeling_static_embedding import (
     StaticEmbeddingForSequenceClassification,
@@ -51,6 +59,7 @@ from .text_records import Entity, FoundEntity, Prediction, Record, Relation
 from .tokenization_documents import DocumentTokenizer
 from .tokenization_enhanced_bert import EnhancedBertTokenizer
 from .tokenization_enhanced_character_bert import EnhancedCharacterBertTokenizer
+from .tokenization_enhanced_encoder import EnhancedEncoderTokenizer
 from .tokenization_static_embedding import StaticEmbeddingTokenizer
 from .tokenization_vgcn_bert import VGCNBertTokenizer
 
@@ -70,6 +79,13 @@ __all__ = [
     "EnhancedCharacterBertForTokenClassification",
     "EnhancedCharacterBertModel",
     "EnhancedCharacterBertTokenizer",
+    "EnhancedEncoderConfig",
+    "EnhancedEncoderForMaskedLM",
+    "EnhancedEncoderForPreTraining",
+    "EnhancedEncoderForSequenceClassification",
+    "EnhancedEncoderForTokenClassification",
+    "EnhancedEncoderModel",
+    "EnhancedEncoderTokenizer",
     "Entity",
     "FoundEntity",
     "Lexicon",
@@ -100,6 +116,7 @@ __all__ = [
 TOKENIZERS: dict[type[transformers.PreTrainedConfig], type[DocumentTokenizer]] = {
     EnhancedBertConfig: EnhancedBertTokenizer,
     EnhancedCharacterBertConfig: EnhancedCharacterBertTokenizer,
+    EnhancedEncoderConfig: EnhancedEncoderTokenizer,
     StaticEmbeddingConfig: StaticEmbeddingTokenizer,
     VGCNBertConfig: VGCNBertTokenizer,
     VocabularyGCNConfig: VGCNBertTokenizer,

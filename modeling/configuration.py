@@ -29,7 +29,7 @@ class GraftedConfig(PreTrainedConfig):
         knowledge: The knowledge base's sources, licences and settings.
         num_continuation_pieces: How many pieces of the vocabulary continue a word (`##ing`).
         non_word_ids: The ids of `[CLS]`, `[SEP]` and `[PAD]`.
-        base_model: The Hub id of the BERT that was grafted, if it came from there.
+        base_model: The Hub id of the encoder that was grafted, if it came from there.
         task_kind: What the head was trained for: `"ner"`, `"relation"`, `"classification"`, `"similarity"` or `"nli"`.
         use_crf: Whether the entity head has a CRF, or tags each word by itself.
         consistent_entities: Whether `predict` makes the entities of a document agree with each other.
@@ -107,6 +107,15 @@ class GraftedConfig(PreTrainedConfig):
     def side_size(self) -> int:
         """The width of the graph vectors that a head reads beside the encoder's states."""
         return self.knowledge_size if self.injection == "output" else 0
+
+    @property
+    def piece_size(self) -> int:
+        """The width of a piece's embedding, which in ELECTRA is less than the layers'."""
+        return self.hidden_size
+
+    @property
+    def has_next_sentence_head(self) -> bool:
+        return True
 
     @property
     def pooled_size(self) -> int:

@@ -9,6 +9,7 @@ from transformers.models.bert.modeling_bert import (
     BertForPreTrainingOutput,
     BertLMPredictionHead,
     BertOnlyMLMHead,
+    BertPredictionHeadTransform,
     BertPreTrainingHeads,
 )
 from transformers.utils import can_return_tuple
@@ -16,6 +17,15 @@ from transformers.utils import can_return_tuple
 from .configuration import GraftedConfig
 from .head_crf import IGNORED
 from .modeling_base import GraftedHead
+
+
+def word_transform(config: GraftedConfig) -> BertPredictionHeadTransform:
+    """What comes before the decoder: from the layers' width to the embeddings'."""
+    transform = BertPredictionHeadTransform(config)
+    if config.piece_size != config.hidden_size:
+        transform.dense = nn.Linear(config.hidden_size, config.piece_size)
+        transform.LayerNorm = nn.LayerNorm(config.piece_size, eps=config.layer_norm_eps)
+    return transform
 
 
 class _TiedPredictions(BertLMPredictionHead):
@@ -39,6 +49,12 @@ class _WordPredictor(GraftedHead):
     def __init__(self, config: GraftedConfig, heads: BertOnlyMLMHead | BertPreTrainingHeads, *, pooled: bool) -> None:
         super().__init__(config, pooled=pooled)
         self.cls = heads
+        if config.piece_size != config.hidden_size:
+            heads.predictions.transform = word_transform(config)
+            heads.predictions.decoder = nn.Linear(config.piece_size, config.vocab_size)
+        if self._tied_weights_keys:
+            table = next(name for name, module in self.named_modules() if module is self.get_input_embeddings())
+            self._tied_weights_keys = dict.fromkeys(self._tied_weights_keys, f"{table}.weight")  # type: ignore[misc]
         if self._tied_weights_keys and config.tie_word_embeddings:
             self.cls.predictions = _TiedPredictions(self.cls.predictions)
         else:  # it would be a second, unused bias
@@ -91,6 +107,8 @@ class GraftedForMaskedLM(_WordPredictor):
         labels: Tensor | None = None,
         masked_only: bool | None = None,
         num_items_in_batch: Tensor | int | None = None,
+        word_starts: Tensor | None = None,
+        segment_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> MaskedLMOutput:
         """`logits` are [batch, tokens, vocabulary].
@@ -106,6 +124,7 @@ class GraftedForMaskedLM(_WordPredictor):
             inputs_embeds=inputs_embeds,
             concept_ids=concept_ids,
             character_ids=character_ids,
+            word_starts=word_starts,
             **kwargs,
         )
         logits, loss = self._predict_words(encoded.last_hidden_state, labels, masked_only, num_items_in_batch)
@@ -113,10 +132,11 @@ class GraftedForMaskedLM(_WordPredictor):
 
 
 class GraftedForPreTraining(_WordPredictor):
-    """loss = the mean cross-entropy of the masked tokens + that of the pairs."""
+    """loss = the mean cross-entropy of the masked tokens + that of the pairs, if the model has that head."""
 
     def __init__(self, config: GraftedConfig) -> None:
-        super().__init__(config, BertPreTrainingHeads(config), pooled=True)
+        has_pairs = config.has_next_sentence_head
+        super().__init__(config, (BertPreTrainingHeads if has_pairs else BertOnlyMLMHead)(config), pooled=has_pairs)
 
     @can_return_tuple
     def forward(
@@ -133,6 +153,8 @@ class GraftedForPreTraining(_WordPredictor):
         masked_only: bool | None = None,
         num_items_in_batch: Tensor | int | None = None,
         num_pairs_in_batch: Tensor | int | None = None,
+        word_starts: Tensor | None = None,
+        segment_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> BertForPreTrainingOutput:
         """`masked_only` and the logits of words are as in `…ForMaskedLM`.
@@ -148,9 +170,14 @@ class GraftedForPreTraining(_WordPredictor):
             inputs_embeds=inputs_embeds,
             concept_ids=concept_ids,
             character_ids=character_ids,
+            word_starts=word_starts,
             **kwargs,
         )
         logits, loss = self._predict_words(encoded.last_hidden_state, labels, masked_only, num_items_in_batch)
+        if not self.config.has_next_sentence_head:
+            if next_sentence_label is not None:
+                raise ValueError("This model has no head for the next sentence. Leave out `next_sentence_label`.")
+            return BertForPreTrainingOutput(loss, logits, None, encoded.hidden_states, encoded.attentions)
         follows = self.cls.seq_relationship(encoded.pooler_output)
         if next_sentence_label is not None:
             share: Tensor | float = 1

@@ -46,6 +46,8 @@ class GraftedForSequenceClassification(GraftedHead):
         labels: Tensor | None = None,
         overflow_to_sample_mapping: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,
+        word_starts: Tensor | None = None,
+        segment_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> SequenceClassifierOutput:
         """`labels` holds a class or a score for each example, or a 0 or 1 for each of its classes.
@@ -61,12 +63,14 @@ class GraftedForSequenceClassification(GraftedHead):
             inputs_embeds=inputs_embeds,
             concept_ids=concept_ids,
             character_ids=character_ids,
+            word_starts=word_starts,
             **kwargs,
         )
         features = encoded.pooler_output
         if encoded.knowledge is not None:
             is_text = self.base_model.text_mask(input_ids, attention_mask)
-            features = self.base_model.side_by_side(features, self._summary(encoded.knowledge, is_text, token_type_ids))
+            segments = token_type_ids if segment_ids is None else segment_ids
+            features = self.base_model.side_by_side(features, self._summary(encoded.knowledge, is_text, segments))
         logits = self.classifier(self.dropout(features))
         if overflow_to_sample_mapping is not None:
             logits = torch.stack(
@@ -95,10 +99,10 @@ class GraftedForSequenceClassification(GraftedHead):
             warnings.warn(f"{note}: {count:,}", stacklevel=2)
         return predictions
 
-    def _summary(self, knowledge: Tensor, is_text: Tensor, token_type_ids: Tensor | None) -> Tensor:
+    def _summary(self, knowledge: Tensor, is_text: Tensor, segments: Tensor | None) -> Tensor:
         if self.config.task_kind != "nli":
             return masked_mean(knowledge, is_text)
-        in_second = required(token_type_ids, "token_type_ids").bool()
+        in_second = required(segments, "segment_ids" if hasattr(self.config, "backbone") else "token_type_ids").bool()
         return pair_features(masked_mean(knowledge, is_text & ~in_second), masked_mean(knowledge, is_text & in_second))
 
     def _total_loss(self, logits: Tensor, labels: Tensor) -> Tensor:

@@ -57,6 +57,8 @@ class GraftedForTokenClassification(GraftedHead):
         character_ids: Tensor | None = None,
         labels: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,
+        word_starts: Tensor | None = None,
+        segment_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> TaggerOutput:
         """`labels` is [batch, tokens], read at each word's first piece. The loss is −log P(labels), per label."""
@@ -68,12 +70,13 @@ class GraftedForTokenClassification(GraftedHead):
             inputs_embeds=inputs_embeds,
             concept_ids=concept_ids,
             character_ids=character_ids,
+            word_starts=word_starts,
             **kwargs,
         )
         emissions = self._emissions(encoded)
 
         is_text = self.base_model.text_mask(input_ids, attention_mask)
-        starts = self.base_model.word_starts(input_ids, is_text)
+        starts = self.base_model.word_starts(input_ids, is_text, word_starts)
         lengths = starts.sum(1)
         first_pieces = (~starts).int().argsort(dim=1, stable=True)[:, : max(int(lengths.max()), 1)]
         words = emissions.take_along_dim(first_pieces[..., None], dim=1)

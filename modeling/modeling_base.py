@@ -79,10 +79,14 @@ class GraftedEncoder(GraftedPreTrainedModel):
         is_text = ~torch.isin(input_ids, input_ids.new_tensor(self.config.non_word_ids))
         return is_text if attention_mask is None else is_text & attention_mask.bool()
 
-    def word_starts(self, input_ids: Tensor, is_text: Tensor) -> Tensor:
+    def word_starts(self, input_ids: Tensor, is_text: Tensor, given: Tensor | None = None) -> Tensor:
         """True for each word's first piece, and for a piece that a window has cut off from it: [batch, tokens]."""
         follows_text = nn.functional.pad(is_text[:, :-1], (1, 0))
-        return is_text & ~(torch.isin(input_ids, self.continuation_ids) & follows_text)
+        return is_text & (self.first_pieces(input_ids, given) | ~follows_text)
+
+    def first_pieces(self, input_ids: Tensor, word_starts: Tensor | None) -> Tensor:
+        """WordPiece's ids tell them. Other tokenizers must, in `word_starts`."""
+        return ~torch.isin(input_ids, self.continuation_ids)
 
 
 class GraftedHead(GraftedPreTrainedModel):

@@ -14,11 +14,44 @@ from .layer_injection import KnowledgeInjection
 from .modeling_base import EncoderOutput, GraftedEncoder, required
 
 
-class InjectedBert(GraftedEncoder):
-    """h₀ = inject₀(embeddings, k) and hᵢ = injectᵢ(layerᵢ(hᵢ₋₁), k), with k the vector of each token's concept.
+class InjectedEncoder(GraftedEncoder):
+    """h₀ = inject₀(embeddings, k) and hᵢ = injectᵢ(layerᵢ(hᵢ₋₁), k), with k the vector of each token's concept."""
 
-    The attribute names are BERT's, so that any BERT checkpoint loads into it.
-    """
+    pooler: BertPooler | None
+
+    def _graft(self) -> None:
+        """Add the modules that the base model lacks."""
+        config = self.config
+        self.injections = nn.ModuleList(
+            KnowledgeInjection(config.hidden_size, config.knowledge_size)
+            for _ in range(config.num_hidden_layers + 1 if config.injection == "layers" else 0)
+        )
+
+    def _read_concepts(self, concept_ids: Tensor | None) -> tuple[tuple[Tensor | None, ...] | None, Tensor | None]:
+        """What the injection modules take beside h, and the vectors that go to the head instead."""
+        if self.training and self.config.concept_dropout and concept_ids is not None:
+            concept_ids = _drop_mentions(concept_ids, self.config.concept_dropout)
+        if not self.injections:
+            return None, self._knowledge(concept_ids)
+        if torch.compiler.is_compiling():  # a compiled graph's shapes must not depend on its data
+            return (self._knowledge(concept_ids),), None
+        concepts, rows = required(concept_ids, "concept_ids").unique(return_inverse=True)
+        return (self._knowledge(concepts), rows), None
+
+    def _output(
+        self, states: list[Tensor], side: Tensor | None, attentions: tuple[Tensor, ...] | None = None
+    ) -> EncoderOutput:
+        return EncoderOutput(
+            last_hidden_state=states[-1],
+            pooler_output=None if self.pooler is None else self.pooler(states[-1]),
+            hidden_states=tuple(states) if len(states) > 1 else None,
+            attentions=attentions,
+            knowledge=side,
+        )
+
+
+class InjectedBert(InjectedEncoder):
+    """The attribute names are BERT's, so that any BERT checkpoint loads into it."""
 
     def __init__(self, config: EnhancedBertConfig, add_pooling_layer: bool = True) -> None:
         super().__init__(config)
@@ -27,14 +60,6 @@ class InjectedBert(GraftedEncoder):
         self.pooler = BertPooler(config) if add_pooling_layer else None
         self._graft()
         self.post_init()
-
-    def _graft(self) -> None:
-        """Add the modules that BERT lacks."""
-        config = self.config
-        self.injections = nn.ModuleList(
-            KnowledgeInjection(config.hidden_size, config.knowledge_size)
-            for _ in range(config.num_hidden_layers + 1 if config.injection == "layers" else 0)
-        )
 
     def _input_layer(self) -> BertEmbeddings:
         return BertEmbeddings(self.config)
@@ -59,22 +84,15 @@ class InjectedBert(GraftedEncoder):
         concept_ids: Tensor | None = None,
         character_ids: Tensor | None = None,
         output_hidden_states: bool | None = None,
+        word_starts: Tensor | None = None,
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]; `character_ids`, which only CharacterBERT reads, is [batch, tokens, 50]."""
-        if self.training and self.config.concept_dropout and concept_ids is not None:
-            concept_ids = _drop_mentions(concept_ids, self.config.concept_dropout)
-        injected = self._distinct_knowledge(concept_ids) if self.injections else None
+        injected, side = self._read_concepts(concept_ids)
         words = self._word_vectors(input_ids, character_ids) if inputs_embeds is None else inputs_embeds
         hidden = self.embeddings(inputs_embeds=words, token_type_ids=token_type_ids, position_ids=position_ids)
         states = self._layers(hidden, attention_mask, injected, output_hidden_states, kwargs)
-        return self._output(states, self._knowledge(concept_ids) if self.config.injection == "output" else None)
-
-    def _distinct_knowledge(self, concept_ids: Tensor | None) -> tuple[Tensor | None, ...]:
-        if torch.compiler.is_compiling():  # a compiled graph's shapes must not depend on its data
-            return (self._knowledge(concept_ids),)
-        concepts, rows = required(concept_ids, "concept_ids").unique(return_inverse=True)
-        return self._knowledge(concepts), rows
+        return self._output(states, side)
 
     def _layers(
         self,
@@ -96,14 +114,6 @@ class InjectedBert(GraftedEncoder):
             if keep_states:
                 states.append(hidden)
         return states or [hidden]
-
-    def _output(self, states: list[Tensor], side: Tensor | None) -> EncoderOutput:
-        return EncoderOutput(
-            last_hidden_state=states[-1],
-            pooler_output=None if self.pooler is None else self.pooler(states[-1]),
-            hidden_states=tuple(states) if len(states) > 1 else None,
-            knowledge=side,
-        )
 
 
 def _drop_mentions(concept_ids: Tensor, probability: float) -> Tensor:

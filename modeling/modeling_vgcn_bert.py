@@ -60,6 +60,7 @@ class VGCNBertModel(_WithGraph, InjectedBert):
         concept_ids: Tensor | None = None,
         character_ids: Tensor | None = None,
         output_hidden_states: bool | None = None,
+        word_starts: Tensor | None = None,
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]. The last two kinds of id belong to other families, and are not read."""

@@ -4,16 +4,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, starmap
 from typing import NamedTuple
 
 import numpy as np
 import regex
-from tokenizers import Encoding
 
 from .linking_abbreviations import Use, find_uses
 from .linking_matching import Mention
 from .text_layout import Layout
+from .text_pieces import Pieces
 from .text_sentences import split_sentences
 
 OVERLAP = 0.25
@@ -51,11 +50,10 @@ class Document:
     piece_spans: np.ndarray  # [pieces, 2]
 
     @classmethod
-    def of(
-        cls, text: str, layout: Layout, parts: Iterable[tuple[int, Encoding]], mentions: list[Mention]
-    ) -> "Document":
+    def of(cls, text: str, layout: Layout, parts: Iterable[tuple[int, Pieces]], mentions: list[Mention]) -> "Document":
         """`parts` are the encodings of consecutive stretches of the text, each with its offset."""
-        ids, spans, opens_word = map(np.concatenate, zip(*starmap(_as_arrays, parts), strict=True))
+        shifted = ((ids, spans + offset, opens_word) for offset, (ids, spans, opens_word) in parts)
+        ids, spans, opens_word = map(np.concatenate, zip(*shifted, strict=True))
         pieces_before = np.flatnonzero(np.append(opens_word, True))
         starts, ends = spans[pieces_before[:-1], 0].tolist(), spans[pieces_before[1:] - 1, 1].tolist()
         if not text.isascii():  # an uncased BERT strips a combining accent, and leaves a word's last one outside it
@@ -142,8 +140,3 @@ class Document:
             if window.stop == words.stop:
                 return
             first = window.stop - int(OVERLAP * len(window))
-
-
-def _as_arrays(offset: int, encoding: Encoding) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    spans = np.fromiter(chain.from_iterable(encoding.offsets), np.int32).reshape(-1, 2) + offset
-    return np.array(encoding.ids, np.int32), spans, np.diff([-1, *encoding.word_ids]) != 0

@@ -1,4 +1,4 @@
-"""A word-piece tokenizer that also links concepts."""
+"""A tokenizer that also links concepts."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from tokenizers import Encoding
-from transformers import BatchEncoding, BertTokenizer
+from transformers import BatchEncoding, BertTokenizer, TokenizersBackend
 
 from .linking import Linker
 from .linking_abbreviations import HIDDEN
@@ -36,14 +36,15 @@ class Side(NamedTuple):
     mentions: list[Mention]
 
 
-class ConceptTokenizer(BertTokenizer):
-    """Adds `concept_ids` to BERT's inputs: for each token, the concept of the mention that it is part of, or 0.
+class ConceptTokenizer(TokenizersBackend):
+    """Adds `concept_ids` to an encoder's inputs: for each token, the concept of the mention that it is in, or 0.
 
-    Without a lexicon, as for `--architecture bert`, it returns BERT's inputs alone. With `abbreviations`, a short
+    Without a lexicon, as for `--architecture bert`, it returns none. With `abbreviations`, a short
     form that a text defines has its long form's concept throughout that text.
     """
 
     vocab_files_names: ClassVar[dict[str, str]] = {**BertTokenizer.vocab_files_names, "lexicon_file": LEXICON_FILE}
+    _base_inputs: ClassVar[tuple[str, ...]]  # what the encoder itself reads
     _own_inputs: ClassVar[tuple[str, ...]] = ()  # what a family adds in `_token_features`
 
     def __init__(
@@ -56,7 +57,8 @@ class ConceptTokenizer(BertTokenizer):
         **kwargs: Any,
     ) -> None:
         source = kwargs.get("name_or_path")
-        if source and not (vocab or kwargs.get("tokenizer_object")):  # transformers would make do with five tokens
+        if source and not (vocab or kwargs.get("tokenizer_object") or kwargs.get("tokenizer_file")):
+            # transformers would make do with five tokens.
             raise ValueError(f"{source} has no {TOKENIZER_FILE}, and so no vocabulary. {COPY_AGAIN}")
         if knowledge_fingerprint and not lexicon_file:
             raise ValueError(
@@ -64,7 +66,8 @@ class ConceptTokenizer(BertTokenizer):
                 "If it was published without its knowledge base, run `graftbert knowledge attach MODEL KB "
                 "--output_dir OUT`. Otherwise, copy the whole checkpoint again."
             )
-        super().__init__(vocab, knowledge_fingerprint=knowledge_fingerprint, abbreviations=abbreviations, **kwargs)
+        kwargs |= {} if vocab is None else {"vocab": vocab}
+        super().__init__(knowledge_fingerprint=knowledge_fingerprint, abbreviations=abbreviations, **kwargs)
         self.attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint, abbreviations)
         self.init_kwargs["digests"] = None  # transformers saves the attribute of each name in there
         if digests and (changed := digests.items() - self.digests.items()):
@@ -81,7 +84,7 @@ class ConceptTokenizer(BertTokenizer):
         """Link with this lexicon from now on. `fingerprint` is its knowledge base's."""
         self.lexicon, self.knowledge_fingerprint, self.abbreviations = lexicon, fingerprint, abbreviations
         concepts = [] if lexicon is None else ["concept_ids"]
-        self.model_input_names = [*BertTokenizer.model_input_names, *self._own_inputs, *concepts]
+        self.model_input_names = [*self._base_inputs, *self._own_inputs, *concepts]
 
     @property
     def linker(self) -> Linker | None:
@@ -154,10 +157,10 @@ class ConceptTokenizer(BertTokenizer):
         return encoded.convert_to_tensors(return_tensors)
 
     def _token_features(self, encoding: Encoding, sides: list[Side]) -> dict[str, Column]:
-        """The inputs that this family adds to BERT's, each a list with one value a token."""
+        """The inputs that this family adds to the encoder's, each a list with one value a token."""
         if self.lexicon is None:
             return {}
-        spans = np.array(token_spans(encoding, sides), int).reshape(-1, 4)
+        spans = self._token_spans(encoding, sides)
         concept_ids = np.zeros(len(encoding), int)
         for number, side in enumerate(sides):
             if len(tokens := spans[spans[:, 1] == number]):
@@ -165,6 +168,9 @@ class ConceptTokenizer(BertTokenizer):
                 stop = bisect_left(side.mentions, tokens[-1, 3], key=lambda mention: mention.start)
                 concept_ids[tokens[:, 0]] = concepts_of(tokens[:, 2:], side.mentions[first:stop])
         return {"concept_ids": concept_ids.tolist()}
+
+    def _token_spans(self, encoding: Encoding, sides: list[Side]) -> np.ndarray:
+        return np.array(token_spans(encoding, sides), int).reshape(-1, 4)
 
     def _given(self, text: str, spans: Spans) -> list[Mention]:
         if self.lexicon is None:
@@ -181,7 +187,7 @@ class ConceptTokenizer(BertTokenizer):
 
     def _pad(self, *args: Any, padding_side: str | None = None, **kwargs: Any) -> dict[str, Column]:
         padded = super()._pad(*args, padding_side=padding_side, **kwargs)
-        for name in set(self.model_input_names).difference(BertTokenizer.model_input_names).intersection(padded):
+        for name in set(self.model_input_names).difference(self._base_inputs).intersection(padded):
             values = list(padded[name])
             filler = [self._filler(name)] * (len(padded["input_ids"]) - len(values))
             padded[name] = values + filler if (padding_side or self.padding_side) == "right" else filler + values

@@ -12,6 +12,7 @@ from .linking_matching import Mention
 from .text_document import Document, Inputs, Window
 from .text_layout import read_layout
 from .text_limits import BETWEEN_WORDS, LONGEST_IN_A_PAIR, require_readable
+from .text_pieces import Pieces
 from .text_records import Record
 from .text_relations import GAP, MARKERS, candidate_pairs, ordered, render
 from .tokenization_concepts import ConceptTokenizer, concepts_of
@@ -57,10 +58,12 @@ class DocumentTokenizer(ConceptTokenizer):
     def read_ascii_only(self, ascii_only: bool) -> None:
         """The normaliser does the stripping, so offsets still refer to the text as given."""
         self.ascii_only = self.init_kwargs["ascii_only"] = ascii_only
-        normalizer = self.backend_tokenizer.normalizer
-        own = normalizer[1] if isinstance(normalizer, normalizers.Sequence) else normalizer
-        stripping = normalizers.Replace(Regex(_NOT_PLAIN), " ")
-        self.backend_tokenizer.normalizer = normalizers.Sequence([stripping, own]) if ascii_only else own
+        backend, stripping = self.backend_tokenizer, normalizers.Replace(Regex(_NOT_PLAIN), " ")
+        steps = steps_of(backend.normalizer)
+        strips = bool(steps) and steps[0].__getstate__() == stripping.__getstate__()
+        if strips != ascii_only:
+            steps = [stripping, *steps] if ascii_only else steps[1:]
+            backend.normalizer = steps[0] if len(steps) == 1 else normalizers.Sequence(steps)
 
     def pieces(self, texts: list[str]) -> list[Encoding]:
         """Whole texts, with no special token added or recognised, and without the cost of model inputs."""
@@ -70,10 +73,13 @@ class DocumentTokenizer(ConceptTokenizer):
         backend.encode_special_tokens = True
         return backend.encode_batch(texts, add_special_tokens=False)
 
+    def split(self, texts: Sequence[str]) -> list[Pieces]:
+        """The pieces of whole texts, and which of them open a word."""
+        raise NotImplementedError
+
     def words(self, text: str) -> list[str]:
         """The words of a text, in the normal form in which they are looked up and spelt."""
-        backend = self.backend_tokenizer
-        return [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(backend.normalizer.normalize_str(text))]
+        raise NotImplementedError
 
     def documents(self, texts: Sequence[str], *, link: bool = True) -> list[Document]:
         """Each text with its words, sentences and, unless `link` is false, its links."""
@@ -83,17 +89,17 @@ class DocumentTokenizer(ConceptTokenizer):
         unwrapped = [layout.text for layout in layouts]
         mentions = self.link_unwrapped(unwrapped) if link else [[] for _ in texts]
         read = [text if text.isascii() else _SIGN.sub(" ", text) for text in unwrapped]
-        short = iter(self.pieces([text for text in read if len(text) <= LONGEST_PART]))
-        parts = ([(0, next(short))] if len(text) <= LONGEST_PART else self._in_parts(text) for text in read)
+        short = iter(self.split([text.lstrip() for text in read if len(text) <= LONGEST_PART]))
+        parts = ([(_indent(t), next(short))] if len(t) <= LONGEST_PART else self._in_parts(t) for t in read)
         return list(map(Document.of, texts, layouts, parts, mentions))
 
-    def _in_parts(self, text: str) -> Iterator[tuple[int, Encoding]]:
+    def _in_parts(self, text: str) -> Iterator[tuple[int, Pieces]]:
         """Encoding takes some 250 bytes a character, so a long text is encoded in parts that end between words."""
-        start = 0
+        start = min(_indent(text), len(text) - 1)
         while start < len(text):
             space = BETWEEN_WORDS.search(text, start + LONGEST_PART)
-            end = space.end() if space else len(text)
-            yield start, self.pieces([text[start:end]])[0]
+            end = space.start() if space else len(text)  # a byte-level piece starts with its space
+            yield start, self.split([text[start:end]])[0]
             start = end
 
     def windows(self, document: Document, *, items_apart: bool = False) -> Iterator[Window]:
@@ -105,8 +111,8 @@ class DocumentTokenizer(ConceptTokenizer):
         items = document.items(self._capacity - 2) if items_apart else set()
         plain = between_commas = self._frame()
         if items:
-            comma = self._features(*self.documents([","], link=False))
-            between_commas = {name: np.insert(plain[name], [1, 1], rows, axis=0) for name, rows in comma.items()}
+            comma = self._features(*self.documents(["a,"], link=False))
+            between_commas = {name: np.insert(plain[name], [1, 1], rows[-1:], axis=0) for name, rows in comma.items()}
         for words in document.windows(self._capacity, pack=self.pack_sentences, apart=items) or [range(0)]:
             frame, margin = (between_commas, 2) if words in items else (plain, 1)
             first = document.pieces_before[words.start]
@@ -117,21 +123,20 @@ class DocumentTokenizer(ConceptTokenizer):
             }
             ones = np.ones(stop - first + 2 * margin, np.int32)
             first_pieces = [piece - first + margin for piece in document.pieces_before[words.start : words.stop]]
-            yield Window(words, first_pieces, {**inputs, "token_type_ids": 0 * ones, "attention_mask": ones})
+            types = {"token_type_ids": 0 * ones} if "token_type_ids" in self._base_inputs else {}
+            yield Window(words, first_pieces, {**inputs, **types, "attention_mask": ones})
 
     def _features(self, document: Document) -> dict[str, np.ndarray]:
         return {"input_ids": document.piece_ids, **self._piece_features(document)}
 
     def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
-        """The inputs that this family adds to BERT's, for every piece of a document."""
+        """The inputs that this family adds to the encoder's, for every piece of a document."""
         return {} if self.lexicon is None else {"concept_ids": concepts_of(document.piece_spans, document.mentions)}
 
     def _frame(self) -> dict[str, np.ndarray]:
         """The inputs of `[CLS]` and `[SEP]`."""
-        return {
-            "input_ids": np.array([self.cls_token_id, self.sep_token_id], np.int32),
-            "concept_ids": np.zeros(2, np.int32),
-        }
+        zeros = dict.fromkeys(["concept_ids", *self._own_inputs], np.zeros(2, np.int32))
+        return {"input_ids": np.array([self.cls_token_id, self.sep_token_id], np.int32), **zeros}
 
     def pairs(self, document: Document, record: Record) -> list[tuple[int, int]]:
         """The pairs of a record's entities that the model is shown: those listed, or else every candidate."""
@@ -179,3 +184,13 @@ class DocumentTokenizer(ConceptTokenizer):
     @property
     def _capacity(self) -> int:
         return self.max_seq_length - self.num_special_tokens_to_add()
+
+
+def steps_of(normalizer: normalizers.Normalizer | None) -> list[normalizers.Normalizer]:
+    if isinstance(normalizer, normalizers.Sequence):
+        return [normalizer[step] for step in range(len(normalizer))]
+    return [] if normalizer is None else [normalizer]
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .tokenization_documents import DocumentTokenizer
+from .tokenization_word_pieces import WordPieceTokenizer
 
 
-class EnhancedBertTokenizer(DocumentTokenizer):
+class EnhancedBertTokenizer(WordPieceTokenizer):
     """BERT's word pieces, and `concept_ids` from the checkpoint's lexicon."""
 
     _auto_class = "AutoTokenizer"

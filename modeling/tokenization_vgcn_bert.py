@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .tokenization_documents import DocumentTokenizer
+from .tokenization_word_pieces import WordPieceTokenizer
 
 
-class VGCNBertTokenizer(DocumentTokenizer):
+class VGCNBertTokenizer(WordPieceTokenizer):
     """BERT's word pieces. The model finds each word's node from its pieces, so it needs no other input."""
 
     _auto_class = "AutoTokenizer"

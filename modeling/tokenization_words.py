@@ -9,12 +9,12 @@ from tokenizers import Encoding
 from .text_characters import CLS, MASK, PADDING_WORD, SEP, WORD_LENGTH, framed, spell
 from .text_document import Document
 from .tokenization_concepts import Column, Side, token_spans
-from .tokenization_documents import DocumentTokenizer
+from .tokenization_word_pieces import WordPieceTokenizer
 
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
-class WordTokenizer(DocumentTokenizer):
+class WordTokenizer(WordPieceTokenizer):
     """One token a word, cut as BERT cuts words. `character_ids` [tokens, 50] spell each one.
 
     The vocabulary is WordPiece's with no `##` entry. A word outside it has the id of `[UNK]`, and its own spelling.

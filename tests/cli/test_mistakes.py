@@ -31,7 +31,7 @@ TRAIN = "finetune --model_name_or_path {bert} --task ner --train_file {train} --
     [
         (TRAIN + "--model_name_or_path {tmp}/nowhere", "nowhere does not exist"),
         (TRAIN + "--model_name_or_path {tmp}/used", "holds no config.json"),
-        (TRAIN + "--model_name_or_path {tmp}/gpt", "is no BERT: it is a gpt2 model"),
+        (TRAIN + "--model_name_or_path {tmp}/gpt", "cannot be grafted: it is a gpt2 model"),
         (TRAIN + "--model_name_or_path {tmp}/cut", "cut cannot be loaded"),
         (TRAIN + "--model_name_or_path {tmp}/bare", "no WordPiece vocabulary"),
         (TRAIN + "--model_name_or_path {grafted} --architecture bert", "already grafted as enhanced-bert"),

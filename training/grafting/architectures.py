@@ -16,6 +16,9 @@ from .provenance import note_training
 from .static.vectors import of_piece_embeddings, with_words_of
 from .vocabulary.building import graph_alone, with_graph
 
+# A graft onto another encoder than BERT has classes of its own, but the same architectures.
+_FAMILY_OF = {"enhanced-encoder": "enhanced-bert", "vgcn-encoder": "vgcn-bert"}
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -30,6 +33,10 @@ class Architecture:
     has_vocabulary_graph: ClassVar[bool] = False
     has_word_table: ClassVar[bool] = False  # whether it keeps a vector for each word of its text
     spells_words: ClassVar[bool] = False
+
+    @property
+    def takes_any_encoder(self) -> bool:
+        return self.family in _FAMILY_OF.values()
 
     @property
     def has_links(self) -> bool:
@@ -50,7 +57,8 @@ class Architecture:
 
     def build(self, parts: Parts, materials: Materials) -> Parts:
         """The encoder, without concepts, from `parts` of its own family or of one that it `starts_from`."""
-        return parts if parts.config.model_type == self.family else self._convert(parts, materials)
+        kind = parts.config.model_type
+        return parts if _FAMILY_OF.get(kind, kind) == self.family else self._convert(parts, materials)
 
     def _convert(self, bert: Parts, materials: Materials) -> Parts:
         return bert
@@ -149,7 +157,8 @@ def default(family: str, *, with_graph: bool) -> Architecture:
 
 def of(settings: Json) -> Architecture | None:
     """The architecture of a checkpoint with this config, or None if it is not one of ours."""
-    kind = settings.get("model_type"), settings.get("injection")
+    family = str(settings.get("model_type"))
+    kind = _FAMILY_OF.get(family, family), settings.get("injection")
     matches = [own for own in ARCHITECTURES.values() if (own.family, own.injection) == kind]
     # Two share their family and injection. The first reads word pieces.
     return matches[0 if settings.get("num_continuation_pieces") else -1] if matches else None

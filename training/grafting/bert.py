@@ -1,5 +1,6 @@
 """Read any BERT checkpoint, including the old ones whose files say little about themselves."""
 
+import json
 import logging
 import tempfile
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import TypeVar
 import torch
 from transformers import BertConfig, BertForPreTraining
 from transformers.models.auto.tokenization_auto import get_tokenizer_config
+from transformers.utils import cached_file
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.modeling import EnhancedBertConfig, EnhancedBertTokenizer
 from graftbert.modeling.configuration import GraftedConfig, Json
+from graftbert.modeling.tokenization_concepts import TOKENIZER_FILE
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
 from .checkpoints import load_weights, opening, quiet_transformers
@@ -20,7 +23,8 @@ from .parts import Parts
 logger = logging.getLogger(__name__)
 
 Tokenizer = TypeVar("Tokenizer", bound=DocumentTokenizer)
-_WORD_PIECE_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "PreTrainedTokenizer")
+_WORD_PIECE_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer")
+_ANY_TOKENIZERS = ("PreTrainedTokenizer", "TokenizersBackend")
 _SHAPE = (
     "vocab_size",
     "hidden_size",
@@ -73,18 +77,16 @@ def _non_words(tokenizer: DocumentTokenizer) -> list[int]:
     return [tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id]
 
 
-def require_bert(source: str, settings: Json) -> None:
-    # Early checkpoints, BioBERT's among them, name no model type.
-    kind = settings.get("model_type", "bert")
-    if kind == "bert" and settings.get("is_decoder"):
-        kind = "BERT decoder"
-    if kind == "bert" and settings.get("position_embedding_type", "absolute") != "absolute":
-        kind = f"BERT with {settings['position_embedding_type']} positions"
-    if kind != "bert":
-        raise InputError(
-            f"{source} is no BERT: it is a {kind} model. Give one of BERT's architecture, such as "
-            "google-bert/bert-base-uncased."
-        )
+def is_bert(source: str, settings: Json) -> bool:
+    """Whether it has both BERT's layers and WordPiece. Many multilingual BERTs have SentencePiece."""
+    if settings.get("model_type", "bert") != "bert":  # early checkpoints, BioBERT's among them, name none
+        return False
+    with opening(source):
+        kind = (get_tokenizer_config(source).get("tokenizer_class") or "BertTokenizer").removesuffix("Fast")
+        if kind not in _ANY_TOKENIZERS:
+            return kind in _WORD_PIECE_TOKENIZERS
+        file = cached_file(source, TOKENIZER_FILE, _raise_exceptions_for_missing_entries=False)
+        return not file or json.loads(Path(file).read_bytes())["model"].get("continuing_subword_prefix") == "##"
 
 
 def load_bert(source: str, settings: Json) -> Parts:
@@ -108,13 +110,9 @@ def load_bert(source: str, settings: Json) -> Parts:
 def _load_tokenizer(source: str) -> EnhancedBertTokenizer:
     with opening(source):
         declared = get_tokenizer_config(source)
-    kind = (declared.get("tokenizer_class") or "BertTokenizer").removesuffix("Fast")
     refusal = InputError(
-        f"{source} has no WordPiece vocabulary that GraftBERT can use: it needs vocab.txt or tokenizer.json, "
-        f"for a BertTokenizer (this model names a {kind})."
+        f"{source} has no WordPiece vocabulary that GraftBERT can use: it needs vocab.txt or tokenizer.json."
     )
-    if kind not in (*_WORD_PIECE_TOKENIZERS, "TokenizersBackend"):
-        raise refusal
     try:
         with opening(source):
             tokenizer = EnhancedBertTokenizer.from_pretrained(source)

@@ -16,9 +16,10 @@ from ..core.options import PathOption, resolve
 from ..knowledge.base import KnowledgeBase, locate_knowledge
 from . import architectures
 from .architectures import Architecture
-from .bert import require_bert
+from .bert import is_bert
 from .characters.released import is_released
 from .checkpoints import locate, opening, read_settings
+from .encoders import describe_encoder
 from .graph_options import GraphOptions
 from .options import GraftOptions
 from .static.vectors import names_vectors, require_reader
@@ -71,6 +72,7 @@ def plan_graft(options: GraftOptions) -> GraftPlan:
     else:
         wanted = wanted or architectures.default(current.family, with_graph=bool(knowledge))
         _require_possible(source, current, wanted, knowledge)
+        _require_word_pieces(source, settings, current, wanted)
         if knowledge and not wanted.has_links and not wanted.has_vocabulary_graph:
             logger.warning("--architecture %s has no graph, so --knowledge is not used.", wanted.name)
             knowledge = None
@@ -93,8 +95,7 @@ def identify(source: str) -> tuple[Architecture, Json]:
         return current, settings
     if is_released(source, settings):
         return architectures.named("character-bert"), settings
-    require_bert(source, settings)
-    return architectures.named("bert"), settings
+    return architectures.named("bert"), describe_encoder(source, settings)
 
 
 def _require_same_graft(
@@ -128,6 +129,16 @@ def _require_possible(source: str, current: Architecture, wanted: Architecture, 
         raise InputError(
             f"--architecture {wanted.name} needs --knowledge. "
             "Build one with `graftbert knowledge build mesh --output_dir kb`."
+        )
+
+
+def _require_word_pieces(source: str, settings: Json, current: Architecture, wanted: Architecture) -> None:
+    if wanted.takes_any_encoder or not current.takes_any_encoder:
+        return
+    if "backbone_config" in settings or not (architectures.of(settings) or is_bert(source, settings)):
+        raise InputError(
+            f"--architecture {wanted.name} needs a BERT with WordPiece, such as google-bert/bert-base-uncased, and "
+            f"{source} is none. For it, choose bert, concat-bert, enhanced-bert or vgcn-bert."
         )
 
 

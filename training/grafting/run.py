@@ -18,9 +18,10 @@ from graftbert.modeling.tokenization_documents import DocumentTokenizer
 from ..core.options import Given, PathOption, option, resolve, takes
 from ..knowledge.base import KnowledgeBase
 from . import architectures
-from .bert import load_bert
+from .bert import is_bert, load_bert
 from .characters.released import load_released
 from .checkpoints import head_of, load_grafted, quiet_transformers
+from .encoders import load_encoder
 from .old_transformers import name_indirect_imports
 from .options import GraftOptions
 from .parts import Materials, Parts
@@ -114,8 +115,12 @@ def _load(plan: GraftPlan) -> Parts:
         parts = load_parts(plan.source, head_of(plan.settings))
     elif plan.current.has_word_table:
         parts = load_vectors(plan.source)
+    elif plan.current.spells_words:
+        parts = load_released(plan.source, plan.settings)
+    elif is_bert(plan.source, plan.settings):
+        parts = load_bert(plan.source, plan.settings)
     else:
-        parts = (load_released if plan.current.spells_words else load_bert)(plan.source, plan.settings)
+        parts = load_encoder(plan.source)
     if plan.current.has_word_table and parts.config.word_sources is None and plan.source != RANDOM:
         note_words(parts.config, [OWN_VECTORS])
     return parts

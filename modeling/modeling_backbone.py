@@ -1,0 +1,64 @@
+"""Run any encoder of transformers as it is, with a say in what enters each of its layers.
+
+Forward hooks will not do: under gradient checkpointing, some versions of transformers run them again in the backward
+pass. So it is the list of layers that steps in, outside each layer's call, and only for the length of one pass.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.utils import ModelOutput
+
+BeforeLayer = Callable[[int, Tensor], Tensor]  # of the layer's number and its input, [batch, tokens, hidden]
+
+
+class _Pass(threading.local):
+    before_layer: BeforeLayer | None = None
+
+
+_current = _Pass()
+
+
+class _Entered:
+    """Stands for a layer in its encoder's loop."""
+
+    def __init__(self, layer: nn.Module, depth: int, before: BeforeLayer) -> None:
+        self._layer, self._depth, self._before = layer, depth, before
+
+    def __call__(self, hidden: Tensor, *args: Any, **kwargs: Any) -> Any:
+        return self._layer(self._before(self._depth, hidden), *args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._layer, name)
+
+
+class _Layers(nn.ModuleList):
+    def __iter__(self) -> Iterator[Any]:
+        layers, before = list(self._modules.values()), _current.before_layer
+        return iter(layers if before is None else [_Entered(own, depth, before) for depth, own in enumerate(layers)])
+
+
+def layer_lists(backbone: PreTrainedModel) -> list[str]:
+    """The names of the lists that could be its layers. An encoder that can be grafted has one."""
+    depth = backbone.config.num_hidden_layers
+    lists = [name for name, own in backbone.named_modules() if isinstance(own, nn.ModuleList) and len(own) == depth]
+    return [name for name in lists if name.count(".") < 2]
+
+
+def open_layers(backbone: PreTrainedModel) -> PreTrainedModel:
+    """The same backbone, ready for `run`. No weight changes its name."""
+    (name,) = layer_lists(backbone)
+    backbone.set_submodule(name, _Layers(backbone.get_submodule(name)))
+    return backbone
+
+
+def run(backbone: PreTrainedModel, before_layer: BeforeLayer, **inputs: Any) -> ModelOutput:
+    """Inputs that are None are left out, since not every family knows them all."""
+    _current.before_layer = before_layer
+    try:
+        return backbone(**{name: value for name, value in inputs.items() if value is not None}, return_dict=True)
+    finally:
+        _current.before_layer = None

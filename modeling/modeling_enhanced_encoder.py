@@ -1,0 +1,133 @@
+"""EnhancedBERT's graft on any encoder: RoBERTa, XLM-R, DistilBERT, DeBERTa, ELECTRA, MPNet, ModernBERT and others."""
+
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+from transformers import AutoModel
+from transformers.models.bert.modeling_bert import BertPooler
+from transformers.utils import can_return_tuple
+
+from .configuration_enhanced_encoder import EnhancedEncoderConfig
+from .head_language import GraftedForMaskedLM, GraftedForPreTraining
+from .head_sequences import GraftedForSequenceClassification
+from .head_tokens import GraftedForTokenClassification
+from .modeling_backbone import BeforeLayer, open_layers, run
+from .modeling_base import EncoderOutput, required
+from .modeling_injected import InjectedEncoder
+
+
+class OnBackbone:
+    """What the encoder and its heads differ in from BERT's."""
+
+    base_model_prefix = "encoder"
+    _no_split_modules: ClassVar[list[str]] = []
+    _can_record_outputs: ClassVar[dict[str, type]] = {}
+
+
+class EnhancedEncoderModel(OnBackbone, InjectedEncoder):
+    """The encoder alone: knowledge is injected into what enters each layer of `backbone`, and into what leaves it.
+
+    Several families have no pooler, so this model has its own.
+    """
+
+    config: EnhancedEncoderConfig
+    _auto_class = "AutoModel"
+
+    def __init__(self, config: EnhancedEncoderConfig, add_pooling_layer: bool = True) -> None:
+        super().__init__(config)
+        self.backbone = open_layers(AutoModel.from_config(config.backbone_config))
+        if hasattr(self.backbone, "pooler"):
+            self.backbone.pooler = None
+        self.pooler = BertPooler(config) if add_pooling_layer else None
+        self._graft()
+        self.post_init()
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.backbone.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Embedding) -> None:
+        self.backbone.set_input_embeddings(value)
+
+    def first_pieces(self, input_ids: Tensor, word_starts: Tensor | None) -> Tensor:
+        return required(word_starts, "word_starts").bool()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        concept_ids: Tensor | None = None,
+        character_ids: Tensor | None = None,
+        word_starts: Tensor | None = None,
+        segment_ids: Tensor | None = None,
+        **kwargs: Any,
+    ) -> EncoderOutput:
+        """Ids and mask are [batch, tokens]. The last three inputs are for heads and for other families."""
+        injected, side = self._read_concepts(concept_ids)
+        states, attentions = self._layers(
+            lambda depth, hidden: self.injections[depth](hidden, *injected) if injected else hidden,
+            input_ids=input_ids if inputs_embeds is None else None,
+            attention_mask=attention_mask,
+            token_type_ids=token_type_ids,
+            position_ids=position_ids,
+            inputs_embeds=inputs_embeds,
+            **kwargs,
+        )
+        return self._output(states, side, attentions)
+
+    def _layers(
+        self,
+        change: BeforeLayer,
+        *,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+        **inputs: Any,
+    ) -> tuple[list[Tensor], tuple[Tensor, ...] | None]:
+        """The last hidden state or all of them, each after its `change`, and the attentions if they are wanted."""
+        keep_states = self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
+        attentions = self.config.output_attentions if output_attentions is None else output_attentions
+        states = []
+
+        def before_layer(depth: int, hidden: Tensor) -> Tensor:
+            hidden = change(depth, hidden)
+            if keep_states:
+                states.append(hidden)
+            return hidden
+
+        output = run(self.backbone, before_layer, output_attentions=attentions or None, **inputs)
+        return [*states, change(self.config.num_hidden_layers, output.last_hidden_state)], output.attentions
+
+
+class EnhancedEncoderForPreTraining(OnBackbone, GraftedForPreTraining):
+    """The encoder with its own head for masked words, and none for the next sentence."""
+
+    config: EnhancedEncoderConfig
+    encoder_class = EnhancedEncoderModel
+    _auto_class = "AutoModelForPreTraining"
+
+
+class EnhancedEncoderForMaskedLM(OnBackbone, GraftedForMaskedLM):
+    """The encoder with its own head for masked words."""
+
+    config: EnhancedEncoderConfig
+    encoder_class = EnhancedEncoderModel
+    _auto_class = "AutoModelForMaskedLM"
+
+
+class EnhancedEncoderForTokenClassification(OnBackbone, GraftedForTokenClassification):
+    """The encoder with a CRF over words, for entities."""
+
+    config: EnhancedEncoderConfig
+    encoder_class = EnhancedEncoderModel
+    _auto_class = "AutoModelForTokenClassification"
+
+
+class EnhancedEncoderForSequenceClassification(OnBackbone, GraftedForSequenceClassification):
+    """The encoder with a head for classes, relations, similarity or inference."""
+
+    config: EnhancedEncoderConfig
+    encoder_class = EnhancedEncoderModel
+    _auto_class = "AutoModelForSequenceClassification"

@@ -1,0 +1,187 @@
+"""Read any encoder that is not a BERT with WordPiece, and refuse by name one that cannot be grafted."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+from transformers import (
+    CONFIG_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoModel,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    TokenizersBackend,
+)
+from transformers.models.bert.modeling_bert import BertPooler, BertPredictionHeadTransform
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling import EnhancedEncoderConfig, EnhancedEncoderTokenizer
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.head_language import word_transform
+from graftbert.modeling.modeling_backbone import layer_lists, open_layers, run
+
+from .checkpoints import load_weights, opening, quiet_transformers, read_settings
+from .parts import TRANSFORM, Decoder, Parts
+
+FAMILIES = "BERT, RoBERTa, XLM-R, DistilBERT, DeBERTa, ELECTRA, MPNet or ModernBERT"
+_OF_THE_SAVER = ("_name_or_path", "architectures", "auto_map", "id2label", "label2id", "dtype", "torch_dtype")
+_HEAD_ACTIVATIONS = ("classifier_activation", "activation", "hidden_act")
+_SPECIAL_TOKENS = ("cls_token", "sep_token", "pad_token")
+_PROBE = "Low blood pressure."
+
+
+def refusal(source: str, kind: str, reason: str) -> InputError:
+    return InputError(
+        f"{source} cannot be grafted: it is a {kind} model, {reason}. Give an encoder such as {FAMILIES}."
+    )
+
+
+def describe_encoder(source: str, settings: Json) -> Json:
+    """Its settings, with its width and its usable length under BERT's names. No weight is read."""
+    config = _backbone_config(source, settings)
+    with opening(source), torch.device("meta"):
+        backbone = AutoModel.from_config(config)
+    if not hasattr(config, "num_hidden_layers") or len(layer_lists(backbone)) != 1:
+        raise refusal(source, config.model_type, "whose layers are shared or are not one stack")
+    return settings | {"hidden_size": config.hidden_size, "max_position_embeddings": _longest_input(backbone)}
+
+
+def load_encoder(source: str) -> Parts:
+    """Its config, weights and tokenizer, as those of an EnhancedEncoder with no graph."""
+    settings = read_settings(source)
+    own = _backbone_config(source, settings)
+    tokenizer = _load_tokenizer(source, own)
+    backbone = load_weights(AutoModel, source, config=own, trust_remote_code=False)
+    probe = torch.tensor([tokenizer(_PROBE)["input_ids"]])
+    _require_plain_stack(source, backbone, probe)
+    tokenizer.model_max_length = _longest_input(backbone)
+    config = EnhancedEncoderConfig(
+        backbone_config=_backbone_config(source, settings),
+        max_position_embeddings=tokenizer.model_max_length,
+        pad_token_id=tokenizer.pad_token_id,
+        tie_word_embeddings=getattr(own, "tie_word_embeddings", True),
+        non_word_ids=[getattr(tokenizer, f"{name}_id") for name in _SPECIAL_TOKENS],
+        base_model=None if Path(source).exists() else source,
+    )
+    parts = Parts(config, tokenizer, {"backbone": backbone})
+    if (pooler := getattr(backbone, "pooler", None)) is not None:
+        if not backbone.absent_weights and pooler.state_dict().keys() == BertPooler(config).state_dict().keys():
+            parts.encoder["pooler"] = pooler
+        backbone.pooler = None
+    _add_word_head(source, parts, probe)
+    return parts
+
+
+def _backbone_config(source: str, settings: Json) -> PreTrainedConfig:
+    kind = settings.get("model_type", "bert")  # early checkpoints, BioBERT's among them, name none
+    if not isinstance(kind, str) or kind not in CONFIG_MAPPING:
+        raise refusal(source, kind, "which transformers does not have, and a checkpoint's own code is never run")
+    family = CONFIG_MAPPING[kind]
+    with opening(source):
+        config = family.from_dict({name: value for name, value in settings.items() if name not in _OF_THE_SAVER})
+    if config.is_encoder_decoder:
+        raise refusal(source, kind, "which has a decoder")
+    if getattr(config, "is_decoder", False):
+        raise refusal(source, f"{kind} decoder", "which reads in one direction")
+    if family not in MODEL_FOR_MASKED_LM_MAPPING:
+        raise refusal(source, kind, "which is a decoder, or no encoder of text")
+    positions = settings.get("position_embedding_type", "absolute")
+    if positions != "absolute" and not hasattr(family, "position_embedding_type"):
+        raise refusal(source, kind, f"with {positions} positions, which transformers would take for absolute ones")
+    return config
+
+
+def _longest_input(backbone: PreTrainedModel) -> int:
+    """RoBERTa and MPNet number their positions from after the padding's."""
+    table = getattr(getattr(backbone, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return getattr(backbone.config, "max_position_embeddings", 512) - (0 if padding is None else padding + 1)
+
+
+def _load_tokenizer(source: str, config: PreTrainedConfig) -> EnhancedEncoderTokenizer:
+    try:
+        with opening(source):
+            own = AutoTokenizer.from_pretrained(source, config=config, trust_remote_code=False)
+    except (ImportError, TypeError) as error:
+        raise InputError(f"{source}'s tokenizer cannot be loaded: {str(error).strip().splitlines()[0]}") from error
+    if not isinstance(own, TokenizersBackend):
+        raise InputError(f"{source} has a {type(own).__name__}, which gives no offsets. It needs a tokenizer.json.")
+    if own.vocab_size <= len(own.all_special_ids) + 1:  # transformers makes do with the special tokens
+        raise InputError(f"{source} has no vocabulary: it needs its tokenizer.json. Copy the whole model again.")
+    if len(own) > config.vocab_size:
+        raise InputError(f"{source}'s tokenizer has {len(own):,} tokens, and its model only {config.vocab_size:,}.")
+    special = own.special_tokens_map
+    frame = own.convert_ids_to_tokens(own("")["input_ids"])
+    if len(frame) != 2 or own.pad_token is None:
+        raise InputError(f"{source}'s tokenizer must put one token before a text and one after it, and be able to pad.")
+    backend = own.backend_tokenizer
+    backend.no_truncation()  # sentence-transformers saves both with the vocabulary
+    backend.no_padding()
+    return EnhancedEncoderTokenizer(
+        tokenizer_object=backend,
+        has_token_types="token_type_ids" in own.model_input_names,
+        **special | dict(zip(_SPECIAL_TOKENS, frame, strict=False)),
+    )
+
+
+@torch.no_grad()
+def _require_plain_stack(source: str, backbone: PreTrainedModel, probe: torch.Tensor) -> None:
+    """Each layer must be entered once, with one vector a token."""
+    config, entered = backbone.config, []
+
+    def note(depth: int, hidden: torch.Tensor) -> torch.Tensor:
+        entered.append((depth, hidden.shape))
+        return hidden
+
+    try:
+        with quiet_transformers():
+            last = run(open_layers(backbone), note, input_ids=probe).last_hidden_state.shape
+    except (TypeError, ValueError, RuntimeError, ImportError) as error:
+        raise refusal(source, config.model_type, f"which does not run on token ids alone ({error})") from error
+    shape = (*probe.shape, config.hidden_size)
+    if last != shape or entered != [(depth, shape) for depth in range(config.num_hidden_layers)]:
+        raise refusal(source, config.model_type, "whose layers do not each read one vector a token")
+
+
+@torch.no_grad()
+def _add_word_head(source: str, parts: Parts, probe: torch.Tensor) -> None:
+    """Every family's head for masked words is a dense layer, an activation, a normalisation and a decoder.
+
+    So its weights go into the one head that we have. They are kept if that then gives the model's own scores.
+    """
+    config = parts.config
+    with opening(source):
+        model, report = AutoModelForMaskedLM.from_pretrained(
+            source,
+            config=config.backbone.from_dict(config.backbone.to_dict()),
+            dtype="float32",
+            output_loading_info=True,
+        )
+    decoder, inside = model.get_output_embeddings(), set(model.base_model.modules())
+    layers = [own for own in model.modules() if own not in inside and own is not decoder]
+    dense, norms = ([own for own in layers if isinstance(own, kind)] for kind in (nn.Linear, nn.LayerNorm))
+    if report["missing_keys"] or len(dense) != 1 or len(norms) != 1 or not isinstance(decoder, nn.Linear):
+        return
+    if decoder.weight.shape != (config.vocab_size, config.piece_size):
+        return
+    states, expected = model.base_model(input_ids=probe)[0], model(input_ids=probe).logits
+    config.layer_norm_eps = norms[0].eps
+    for activation in [*filter(None, (getattr(model.config, name, None) for name in _HEAD_ACTIVATIONS)), "gelu"]:
+        config.hidden_act = activation
+        transform = _transform_of(config, dense[0], norms[0])
+        if torch.allclose(decoder(transform(states)), expected, atol=1e-5):
+            parts.head[TRANSFORM], parts.decoder = transform, Decoder(decoder.weight.detach(), _bias_of(decoder))
+            return
+
+
+def _transform_of(config: EnhancedEncoderConfig, dense: nn.Linear, norm: nn.LayerNorm) -> BertPredictionHeadTransform:
+    transform = word_transform(config)
+    for ours, theirs in ((transform.dense, dense), (transform.LayerNorm, norm)):
+        ours.load_state_dict({"weight": theirs.weight, "bias": _bias_of(theirs)})
+    return transform
+
+
+def _bias_of(layer: nn.Linear | nn.LayerNorm) -> torch.Tensor:
+    return torch.zeros(len(layer.weight)) if layer.bias is None else layer.bias.detach()
