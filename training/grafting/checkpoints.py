@@ -114,7 +114,7 @@ def load_weights(
     model.absent_weights = {name.removeprefix("bert.") for name in report["missing_keys"]}
     if missing := sorted(name for name in model.absent_weights if not name.startswith(("pooler.", "cls."))):
         raise InputError(
-            f"{source} is incomplete, or is not the model that it says: it lacks {len(missing)} weights, such as {missing[0]}."
+            f"{source} is incomplete, or is of another kind: it lacks {len(missing)} weights, such as {missing[0]}."
         )
     return model
 
