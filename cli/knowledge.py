@@ -34,13 +34,25 @@ def build(parser: Parser, arguments: Sequence[str]) -> None:
     parser = DataclassParser([BuildOptions], prog=parser.prog, description=str(parser.description), usage=usage)
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="A file, a folder, or `mesh` to download it.")
     parser.add_argument("--output_dir", required=True, metavar="KB", help="A new or empty folder.")
-    options = vars(parser.parse(arguments, settings_file=True))
+    options = vars(parser.parse(arguments, settings_file=not _starts_with_source(arguments)))
 
     from graftbert.training.knowledge.base import read_record
     from graftbert.training.knowledge.build import build_knowledge
     from graftbert.training.knowledge.summary import summarise
 
     print(summarise(read_record(build_knowledge(**options))))
+
+
+def _starts_with_source(arguments: Sequence[str]) -> bool:
+    """JSON may hold an ontology or a table, where options are one plain object."""
+    from graftbert.data_scripts.formats import obo_graph, rdf
+    from graftbert.data_scripts.formats.base import Opening
+
+    if not (arguments and arguments[0].lower().endswith(".json") and _exists(arguments[0])):
+        return False
+    opening = Opening(arguments[0])
+    has_rows = re.match(r"\s*(\[|\{.*\}\s*\n\s*\{)", opening.text)
+    return bool(has_rows) or obo_graph.recognises(opening) or rdf.recognises(opening)
 
 
 def link(parser: Parser, arguments: Sequence[str]) -> None:

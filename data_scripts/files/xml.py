@@ -1,5 +1,6 @@
-"""XML of any size, read safely: no DTD is fetched, and a file that declares entities is refused."""
+"""XML of any size, read safely: no DTD is fetched, and entities that could expand are refused."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from html.entities import entitydefs
@@ -20,6 +21,8 @@ EARLY_ENDS = (
     expat.errors.XML_ERROR_PARTIAL_CHAR,
     expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
 )
+# Protégé abbreviates namespaces with entities. Such a one holds no other, so it cannot grow.
+_NAMESPACE = re.compile(r"(https?|urn|file):[^\s&<>]{1,200}")
 
 
 class _Feed:
@@ -44,13 +47,34 @@ class _Feed:
 
 def root_tag(path: StrPath) -> str:
     """The name of the outermost element. Only the start of the file is read."""
-    parser = defused.XMLParser(target=TreeBuilder())
+    parser, declared = defused.XMLParser(target=TreeBuilder()), []
+    problem = "declares an XML entity, which could expand without bound. Write its text out in full."
+
+    def declare(name: str, is_parameter: bool, text: str | None, *origin: object) -> None:
+        declared.append(parser.parser.CurrentLineNumber)
+        if is_parameter or not _NAMESPACE.fullmatch(text or ""):
+            raise InputError.at(path, declared[-1], problem)
+
+    parser.parser.EntityDeclHandler = declare
     with open_binary(path) as stream, _explained(path):
         try:
-            return next(defused.iterparse(_Feed(stream, path), ("start",), parser))[1].tag
+            tag = next(defused.iterparse(_Feed(stream, path), ("start",), parser))[1].tag
         except DefusedXmlException as error:
-            problem = "declares an XML entity, which could expand without bound. Write its text out in full."
             raise InputError.at(path, parser.parser.CurrentLineNumber, problem) from error
+    if declared and not tag.endswith(("}RDF", "}Ontology")):
+        raise InputError.at(path, declared[0], problem)
+    return tag
+
+
+def iter_children(path: StrPath) -> Iterator[tuple[Element, Element]]:
+    """Stream the root with each of its children, whole."""
+    depth, events = 0, iter_events(path, frees=lambda element: depth == 1)
+    _, root = next(events)
+    for event, element in events:
+        depth += 1 if event == "start" else -1
+        if depth == 0:
+            yield root, element
+            del root[:]
 
 
 def iter_elements(path: StrPath, tags: str | Collection[str]) -> Iterator[Element]:

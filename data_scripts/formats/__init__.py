@@ -4,7 +4,24 @@ from typing import Literal
 
 from ..errors import InputError
 from ..records.origins import PMC, PUBMED
-from . import articles, bioc, brat, conll, csv, excel, jsonl, mesh, obo, parquet, pubtator, umls
+from . import (
+    articles,
+    bioc,
+    brat,
+    classifications,
+    conll,
+    csv,
+    excel,
+    jsonl,
+    mesh,
+    obo,
+    obo_graph,
+    owl_xml,
+    parquet,
+    pubtator,
+    rdf,
+    umls,
+)
 from .base import Format, Opening
 
 # The first that fits a file wins, so those with the surer signs come first.
@@ -12,7 +29,12 @@ FORMATS = (
     Format("umls", "UMLS RRF", (), umls.table_of, ontologies=umls.read, role=umls.table_of),
     Format("mesh-xml", "MeSH XML", (), mesh.xml_role, ontologies=mesh.read_xml, role=mesh.xml_role),
     Format("mesh-ascii", "MeSH ASCII", (), mesh.ascii_role, ontologies=mesh.read_ascii, role=mesh.ascii_role),
-    Format("obo", "OBO (convert OWL to OBO)", [".obo"], obo.recognises, ontologies=obo.read),
+    Format("obo", "OBO", [".obo"], obo.recognises, ontologies=obo.read),
+    Format("obo-graph", "OBO Graph JSON", (), obo_graph.recognises, ontologies=obo_graph.read),
+    Format("rdf", "OWL or SKOS in RDF/XML, Turtle or JSON-LD", rdf.SUFFIXES, rdf.recognises, ontologies=rdf.read),
+    Format("owl-xml", "OWL/XML", (), owl_xml.recognises, ontologies=owl_xml.read),
+    Format("icd", "ICD-10 XML", (), classifications.recognises_xml, ontologies=classifications.read_xml),
+    Format("codes", "code lists", (), classifications.recognises_lines, ontologies=classifications.read_code_lines),
     Format("brat", "brat", [".ann"], documents=brat.read, text_beside=True),
     Format("excel", "Excel", [".xlsx", ".xlsm"], excel.recognises, rows=excel.read),
     Format("parquet", "Parquet", [".parquet"], parquet.recognises, rows=parquet.read),

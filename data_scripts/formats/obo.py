@@ -2,15 +2,15 @@
 
 import logging
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError
 from ..files.text import lines_with_ends
-from ..records.edges import Choice, categorise_by_ancestors, connect, relation_name
-from ..records.ontology import IS_A, UNSTATED_LICENCE, Concept, Ontology, Triple, source_name
+from ..records.edges import Choice
+from ..records.ontology import IS_A, UNSTATED_LICENCE, Ontology, source_name
+from ..records.terms import Term, fill, note_imports, note_licence, short_id
 from .base import MAIN, Opening
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
 COMMENT = re.compile(r"(?:^|\s)!.*")
 QUALIFIERS = re.compile(r'\s\{\s*[^\s{}=]+\s*=(?:"(?:[^"\\]|\\.)*"|[^"{}])*\}\s*(?:!.*)?$')
 LICENCE = re.compile(r'\S*licen[sc]e\s+(?:"([^"]+)"|(\S+))', re.IGNORECASE)
-RESTRICTIVE = re.compile(r"\bBY-N[CD]\b|non-?commercial|all rights reserved", re.IGNORECASE)
+EXACT_MATCH = re.compile(r'\S*exactMatch "?([^\s"]+)')
 SYNONYM_TAGS = {f"{scope.lower()}_synonym": scope for scope in ("EXACT", "NARROW", "RELATED", "BROAD")}
 EDGE_TAGS = {"is_a", "relationship", "intersection_of", "union_of", "disjoint_from", "equivalent_to"}
 
@@ -37,6 +37,9 @@ class Stanza:
     def first(self, tag: str) -> str:
         return next((_plain(value) for _, found, value in self.clauses if found == tag), "")
 
+    def all(self, tag: str) -> list[str]:
+        return [_plain(value) for _, found, value in self.clauses if found == tag]
+
 
 def recognises(opening: Opening) -> bool:
     return opening.lines[0].startswith("format-version:") or "[Term]" in opening.lines
@@ -45,13 +48,11 @@ def recognises(opening: Opening) -> bool:
 def read(files: Mapping[str, Path], relations: Choice) -> list[Ontology]:
     path = files[MAIN]
     ontology = Ontology(source_name(path), "OBO", UNSTATED_LICENCE, False, [path.name])
-    triples: list[Triple] = []
-    terms: dict[str, list[str]] = defaultdict(list)
-    loose_synonyms: list[tuple[Concept, str]] = []
+    terms: list[Term] = []
     relation_names: dict[str, str] = {}
     for stanza in _stanzas(path):
         if not stanza.kind:
-            _read_licence(stanza, ontology)
+            _read_header(stanza, ontology)
         elif not (identifier := stanza.first("id")):
             raise InputError.at(path, stanza.line, "this stanza has no id. If it is the last, the file is cut short.")
         elif stanza.kind == "typedef":
@@ -59,46 +60,25 @@ def read(files: Mapping[str, Path], relations: Choice) -> list[Ontology]:
                 relation_names[identifier] = stanza.first("name") or identifier
         elif stanza.kind != "term":
             ontology.skipped[f"{stanza.kind} stanzas"] += 1
-        elif stanza.first("is_obsolete").lower() == "true":
-            ontology.skipped["obsolete terms"] += 1
         else:
-            concept = ontology.concepts.setdefault(identifier, Concept(identifier, ""))  # stanzas of one id merge
-            concept.name = concept.name or stanza.first("name")
-            terms[identifier].append(stanza.first("name"))
-            for scope, synonym in _synonyms(stanza, path):
-                if scope == "BROAD":
-                    ontology.skipped["broad synonyms"] += 1
-                elif scope in ("NARROW", "RELATED"):
-                    loose_synonyms.append((concept, synonym))
-                else:
-                    terms[identifier].append(synonym)
-            triples += ((identifier, relation, target) for relation, target in _edges(stanza, path))
-    ontology.add_terms(terms)
-    _add_unless_taken(loose_synonyms, ontology)
-    for concept in ontology.concepts.values():
-        concept.name = concept.name or concept.id
-    connect(ontology, ((h, relation_name(relation_names.get(r, r)), t) for h, r, t in triples), relations)
-    categorise_by_ancestors(ontology)
+            terms.append(term := Term(identifier, stanza.first("name"), alternative_ids=stanza.all("alt_id")))
+            matches = filter(None, map(EXACT_MATCH.match, stanza.all("property_value")))
+            term.alternative_ids += (short_id(match[1]) for match in matches)
+            if stanza.first("is_obsolete").lower() == "true":
+                term.is_obsolete, term.replaced_by = True, stanza.all("replaced_by")
+            else:
+                term.synonyms, term.edges = list(_synonyms(stanza, path)), list(_edges(stanza, path))
+    for term in terms:
+        term.edges = [(relation_names.get(relation, relation), target) for relation, target in term.edges]
+    fill(ontology, terms, relations)
     return [ontology]
 
 
-def _add_unless_taken(synonyms: list[tuple[Concept, str]], ontology: Ontology) -> None:
-    """A loose synonym must not draw mentions away from the concept that it names exactly."""
-    owners = {term.casefold(): c for c in ontology.concepts.values() for term in (c.name, *c.terms)}
-    terms: dict[str, list[str]] = defaultdict(list)
-    for concept, synonym in synonyms:
-        if owners.get(synonym.casefold(), concept) is concept:
-            terms[concept.id].append(synonym)
-        else:
-            ontology.skipped["narrow or related synonyms that name another concept exactly"] += 1
-    ontology.add_terms(terms)
-
-
-def _read_licence(header: Stanza, ontology: Ontology) -> None:
+def _read_header(header: Stanza, ontology: Ontology) -> None:
+    note_imports(ontology, header.all("import"))
     for _, tag, value in header.clauses:
         if tag == "property_value" and (match := LICENCE.match(value)):
-            ontology.licence = _unescaped(match[1] or match[2])
-            ontology.restricted = bool(RESTRICTIVE.search(ontology.licence))
+            note_licence(ontology, _unescaped(match[1] or match[2]))
 
 
 def _synonyms(stanza: Stanza, path: Path) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""Readers of UMLS, MeSH, OBO and spreadsheets."""
+"""Readers of UMLS, MeSH, OBO, OWL, SKOS, classifications and spreadsheets."""
 
 from ..records.ontology import ALL_RELATIONS, IS_A, Concept, Ontology
 from .sources import read_ontologies

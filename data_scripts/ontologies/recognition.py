@@ -11,13 +11,15 @@ from ..files.archives import is_archive, unpacked
 from ..files.paths import files_below
 from ..formats import BY_NAME, UnknownFormat, format_of, mesh, titles_for, umls
 from ..formats.base import MAIN, Format, Opening
+from ..records.ontology import source_name
 from .sheet import Sheet, is_sheet
 
 logger = logging.getLogger(__name__)
 
-UMLS, CSV = BY_NAME["umls"], BY_NAME["csv"]
+UMLS, CSV, EXCEL, OBO, RDF, OWL_XML = (BY_NAME[name] for name in ("umls", "csv", "excel", "obo", "rdf", "owl-xml"))
 # In a folder, a file with such a name is meant as data: if it cannot be read, that is an error.
-DATA_NAME = re.compile(r".*\.(xml|obo|csv|tsv|bin|gz|bz2|xz)|(desc|supp)\d{4}", re.IGNORECASE)
+DATA_NAME = re.compile(r".*\.(xml|obo|owl|csv|tsv|bin|gz|bz2|xz)|(desc|supp)\d{4}", re.IGNORECASE)
+OWL_AS_TEXT = re.compile(r"^(Prefix|Ontology) ?(\(|:\s*(\w*:\s*)?<)", re.MULTILINE)
 
 
 class Part(NamedTuple):
@@ -53,12 +55,28 @@ def find_parts(source: Path, columns: Mapping[str, str]) -> list[Part]:
             logger.info("%s is not an ontology file, and is left out.", file)
     if not parts:
         raise InputError.at(source, None, f"holds no ontology. The formats are: {titles_for('an ontology')}.")
-    return parts
+    return _in_one_format(parts)
+
+
+def _in_one_format(parts: list[Part]) -> list[Part]:
+    """A release has `doid.obo`, `doid.owl` and `doid.json`, and a workbook may lie beside its CSV."""
+    first: dict[tuple[object, ...], Part] = {}
+    kept = set()
+    for part in sorted(parts, key=lambda part: (part.form not in (OBO, CSV), part.form is not RDF)):
+        same = first.setdefault((part.path.parent, source_name(part.path), part.role, bool(part.form.rows)), part)
+        if same is part or part.form in (OBO, CSV) or part.form.role:
+            kept.add(part.path)
+        else:
+            logger.info("%s is taken for %s in another format, and is left out.", part.path, same.path.name)
+    return [part for part in parts if part.path in kept]
 
 
 def _format(opening: Opening) -> Format:
     if not (umls.table_by_name(opening.file) or opening.lines[0]):
         raise InputError.at(opening.file, 1, "the file is empty. Download or copy it again.")
+    if opening.suffix in (".owl", ".ofn", ".omn") and OWL_AS_TEXT.search(opening.text):
+        problem = "is OWL in functional or Manchester syntax. Save it as RDF/XML or Turtle, with Protégé or ROBOT."
+        raise UnknownFormat.at(opening.file, None, problem)
     return format_of(opening, "an ontology") or CSV
 
 
@@ -74,7 +92,10 @@ def _part_among_others(path: Path, columns: Mapping[str, str]) -> Part | None:
     opening = Opening(path)
     try:
         form = _format(opening)
-        is_wanted = form.ontologies or (form is CSV and is_sheet(path, columns))
+        if form is RDF:
+            is_wanted = bool(re.search(r"owl#|skos/core#|subClassOf", opening.text))
+        else:
+            is_wanted = bool(form.ontologies) or (form in (CSV, EXCEL) and is_sheet(path, form, columns))
     except InputError as error:
         if DATA_NAME.fullmatch(path.name) and not isinstance(error, UnknownFormat):
             raise

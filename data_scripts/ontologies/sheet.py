@@ -206,8 +206,10 @@ class Sheet:
             logger.warning("%s: these columns are not used: %s.", self.path, ", ".join(unused))
 
 
-def is_sheet(path: Path, given: Mapping[str, str]) -> bool:
+def is_sheet(path: Path, form: Format, given: Mapping[str, str]) -> bool:
     """Whether a file that lies in a folder is meant as a table."""
+    if form.name == "excel":
+        return Sheet(path, form, given, most_rows=1).has_header
     table = read_table(path, known_columns=_header_names(path, given))
     return suffix_of(path) in (".csv", ".tsv") or (table.has_header and table.width > 1 and path.suffix != ".md")
 

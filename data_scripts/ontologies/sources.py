@@ -14,7 +14,7 @@ from ..files.downloads import download
 from ..files.paths import exists
 from ..records.edges import Choice
 from ..records.ontology import ALL_RELATIONS, Ontology
-from .recognition import UMLS, Part, find_parts, group_parts
+from .recognition import OWL_XML, RDF, UMLS, Part, find_parts, group_parts
 from .sheet import Sheet
 from .spreadsheet import read_spreadsheets
 
@@ -46,7 +46,7 @@ def read_ontologies(
     Args:
         sources: Files, folders, archives, or `mesh` or `mesh-YEAR` to download MeSH.
         vocabularies: UMLS vocabularies, each of which becomes an ontology. By default MSH and SNOMEDCT_US.
-        languages: UMLS languages, the first of which names the concepts. By default ENG.
+        languages: Of UMLS, OWL and SKOS. The first names the concepts. By default English.
         relations: Names of relations, or `["all"]`. By default the hierarchy alone.
         columns: Which columns of the tables hold the `id`, `name`, `synonyms` and `parents`, by name or number.
         code_hierarchy: Whether a table's ids spell out its hierarchy. By default, if they look like ICD's or ATC's.
@@ -57,9 +57,10 @@ def read_ontologies(
         _names(relations), _codes(vocabularies), _codes(languages), columns or {}, code_hierarchy, known_ids
     )
     local = {i: _local_parts(source, choice.columns) for i, source in enumerate(given) if not _is_download(source)}
-    has_umls = any(part.form is UMLS for parts in local.values() for part in parts)
-    if (choice.vocabularies or choice.languages) and not has_umls:
-        raise InputError("--vocabularies and --languages choose within UMLS, and no source is UMLS. Leave them out.")
+    forms = [part.form for parts in local.values() for part in parts]
+    if UMLS not in forms and (choice.vocabularies or (choice.languages and RDF not in forms and OWL_XML not in forms)):
+        scope = "--vocabularies chooses within UMLS, and --languages within UMLS, OWL or SKOS"
+        raise InputError(f"{scope}. Leave it out: no source is UMLS.")
     _require_columns([part for parts in local.values() for part in parts if part.form.rows], choice.columns)
     groups = group_parts(local[i] if i in local else _download_mesh(str(source)) for i, source in enumerate(given))
     _require_distinct(groups)

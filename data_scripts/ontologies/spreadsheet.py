@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..formats.base import Format
+from ..records.codes import edges_of_codes
 from ..records.edges import Choice, categorise_by_ancestors, connect, relation_name
 from ..records.ontology import ALL_RELATIONS, IS_A, UNSTATED_LICENCE, Concept, Ontology, Triple, source_name
-from .codes import code_parents
 from .sheet import SHAPES, Sheet
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def read_spreadsheets(files: Sequence[tuple[Path, Format]], choice: Choice) -> O
     triples += (edge for table in tables if not table.lists_concepts() for edge in _edges(table, references))
     if not ontology.concepts:
         _name_nodes_by_id(triples, ontology)
-    triples += _edges_of_codes(ontology, triples, choice)
+    triples += edges_of_codes(ontology, triples, choice)
     if choice.is_default and triples and all(relation != IS_A for _, relation, _ in triples):
         logger.warning("%s has no %s edges, so all its relations are used.", ontology.name, IS_A)
         choice = Choice([ALL_RELATIONS])
@@ -38,22 +38,6 @@ def read_spreadsheets(files: Sequence[tuple[Path, Format]], choice: Choice) -> O
     if not any(concept.categories for concept in ontology.concepts.values()):
         categorise_by_ancestors(ontology)
     return ontology
-
-
-def _edges_of_codes(ontology: Ontology, triples: Sequence[Triple], choice: Choice) -> list[Triple]:
-    """Unasked, codes give a hierarchy only to a table that states none."""
-    children = {head for head, relation, _ in triples if relation == IS_A}
-    codes = [concept.id for concept in ontology.concepts.values() if concept.id != concept.name]
-    if choice.code_hierarchy is False or not codes or (triples and not choice.code_hierarchy):
-        return []
-    parents = code_parents({*codes, *choice.known_ids}, any_shape=bool(choice.code_hierarchy))
-    found = [(code, IS_A, parents[code]) for code in codes if code in parents and code not in children]
-    if found and not choice.code_hierarchy:
-        example = f"{found[0][0]} is below {found[0][2]}"
-        logger.info(
-            f"{ontology.name}: the codes give the hierarchy, so {example}. If not, pass --code_hierarchy false."
-        )
-    return found
 
 
 def _name_nodes_by_id(triples: Sequence[Triple], ontology: Ontology) -> None:

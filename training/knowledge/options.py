@@ -44,7 +44,7 @@ class BuildOptions(Options):
     variants: bool | None = option(None, "Link plurals, British spellings and the like. Default: for English sources.")
 
     vocabularies: list[str] | None = option(None, "UMLS vocabularies to read, a block of columns each.")
-    languages: list[str] | None = option(None, "UMLS languages to read, such as ENG FRE.")
+    languages: list[str] | None = option(None, "Languages to read, such as ENG FRE of UMLS, or en fr of OWL and SKOS.")
     relations: list[str] | None = option(None, "Learn from these. Default: is_a; for PyKEEN, all.")
     id_column: str | None = option(None, "A table's column of ids, by name or by number from 1.")
     name_column: str | None = option(None, "A table's column of preferred names.")

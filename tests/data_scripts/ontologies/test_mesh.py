@@ -89,6 +89,7 @@ def test_both_layouts_give_the_same_ontology(tmp_path, contents):
         Concept("D3", "Toezole", (), ("Chemicals and Drugs",), ("D01",)),
         Concept("C1", "toezolate", ("TZ-1",), ("Chemicals and Drugs",), ("D01",), stands_under="D3"),
     ]
+    assert mesh.concepts["C1"].mapped_to == ("D3", "D1")
     assert mesh.triples == [("D2", "is_a", "D1"), ("D3", "pharmacological_action", "D1")]
     assert mesh.skipped == {
         "supplementary records whose headings are not among the descriptors": 1,

@@ -93,7 +93,7 @@ def test_categories_come_from_a_column_or_from_the_first_split(tmp_path, caplog)
         ("id,name\n1,Fever\n,Pox\n", "line 3: the id is empty"),
         ("id,name\n1,\n", "line 2: '1' has no name"),
         ("head,relation,tail\na,,b\n", "line 2: the edge has an empty cell"),
-        ('<?xml version="1.0"?><Ontology/>', "convert OWL to OBO"),
+        ('<?xml version="1.0"?><Terms/>', "root <Terms>, which is not read as an ontology"),
     ],
 )
 def test_faults_name_file_line_and_cause(tmp_path, content, message):

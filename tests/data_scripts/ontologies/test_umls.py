@@ -123,6 +123,12 @@ def test_one_file_an_archive_or_renamed_files(meta, tmp_path):
     assert content(meta) == expected
 
 
+def test_a_merged_cui_is_an_alternative_id(meta):
+    rows = [f"{cui(old)}|2010AA|{rel}|||{cui(2)}|Y|\n" for old, rel in [(91, "SY"), (92, "RB")]]
+    (meta / "MRCUI.RRF").write_text("".join(rows) + f"{cui(93)}|2010AA|DEL|||||\n")
+    assert read_ontologies(meta)[0].concepts[cui(2)].alternative_ids == (cui(91),)
+
+
 def test_a_lone_vocabulary_needs_no_option(meta):
     (meta / "MRCONSO.RRF").write_text(term(1, "NCI", "PT", "BTF"))
     assert [ontology.name for ontology in read_ontologies([meta])] == ["NCI"]

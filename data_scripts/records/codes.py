@@ -3,9 +3,15 @@
 An id that starts with another proves nothing, since row 12 is not below row 1. So only known shapes of code count.
 """
 
+import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+
+from .edges import Choice
+from .ontology import IS_A, Ontology, Triple
+
+logger = logging.getLogger(__name__)
 
 _ATC = re.compile(r"[A-Z](\d\d([A-Z]([A-Z](\d\d)?)?)?)?")
 _DOTTED_ICD = re.compile(r"([A-Z\d]\d[A-Z\d]|E\d{3}|[A-Z\d][A-Z]\d[A-Z\d])(\.[A-Z\d]{1,4})?")  # revisions 9 to 11
@@ -16,19 +22,37 @@ LONGEST_CODE = 100
 MOST_BLOCKS = 1000
 
 
+def edges_of_codes(ontology: Ontology, triples: Sequence[Triple], choice: Choice) -> list[Triple]:
+    """Unasked, codes give a hierarchy only to a table that states none."""
+    children = {head for head, relation, _ in triples if relation == IS_A}
+    codes = [concept.id for concept in ontology.concepts.values() if concept.id != concept.name]
+    if choice.code_hierarchy is False or not codes or (triples and not choice.code_hierarchy):
+        return []
+    parents = code_parents({*codes, *choice.known_ids}, any_shape=bool(choice.code_hierarchy))
+    found = [(code, IS_A, parents[code]) for code in codes if code in parents and code not in children]
+    if found and not choice.code_hierarchy:
+        example = f"{found[0][0]} is below {found[0][2]}"
+        logger.info(
+            f"{ontology.name}: the codes give the hierarchy, so {example}. If not, pass --code_hierarchy false."
+        )
+    return found
+
+
 def code_parents(ids: Iterable[str], *, any_shape: bool = False) -> dict[str, str]:
     """Each code's nearest listed ancestor. With `any_shape`, that is the longest id that it starts with."""
     id_of = {_MARKS.sub("", identifier).upper(): identifier for identifier in ids if len(identifier) <= LONGEST_CODE}
     blocks = {code: found.groups() for code in id_of if (found := _BLOCK.fullmatch(code))}
     codes = [code for code in id_of if code not in blocks]
-    by_character = any_shape or _is_classification(codes)
+    shortest = 1 if any_shape else _shortest_code(codes)
     parents = {}
     for code in codes:
-        ends = (end for end in range(len(code) - 1, 0, -1) if by_character or code[end] == ".")
-        if above := next((code[:end] for end in ends if code[:end] in id_of), None):
+        cuts = (end for end in range(len(code) - 1, 0, -1) if 0 < shortest <= end or code[end] == ".")
+        if above := next((code[:end] for end in cuts if code[:end] in id_of), None):
             parents[code] = above
-    if by_character and len(blocks) <= MOST_BLOCKS:
-        spans = {code: (code[:3], code[:3]) for code in codes if code not in parents and len(code) >= 3} | blocks
+    if shortest and len(blocks) <= MOST_BLOCKS:
+        ends = {end for block in blocks.values() for end in block}  # the letter of C4A does not tell its place
+        tops = (code for code in codes if code not in parents and len(code) > 2)
+        spans = {code: (code[:3], code[:3]) for code in tops if code[2].isdigit() or code[:3] in ends} | blocks
         # Of nested blocks, the inner one starts later or ends sooner.
         inner_first = sorted(
             sorted(blocks, key=lambda block: blocks[block][1]), key=lambda b: blocks[b][0], reverse=True
@@ -40,18 +64,20 @@ def code_parents(ids: Iterable[str], *, any_shape: bool = False) -> dict[str, st
     return {id_of[code]: id_of[above] for code, above in parents.items()}
 
 
-def _is_classification(codes: Collection[str]) -> bool:
-    """Whether each further character narrows a code. Chapters' numerals and the like may be among them."""
+def _shortest_code(codes: Collection[str]) -> int:
+    """The length from which each further character narrows a code, or 0. ICD's chapter I is not above I50."""
 
     def most(marks: Iterable[object]) -> bool:
         return sum(map(bool, marks)) > len(codes) / 2
 
     if any("." in code for code in codes):
-        return most(map(_DOTTED_ICD.fullmatch, codes))
+        return 3 if most(map(_DOTTED_ICD.fullmatch, codes)) else 0
     if _are_counters(codes):
-        return False
+        return 0
     listed = set(codes)
-    return most(map(_ATC.fullmatch, codes)) or most(_PLAIN_ICD_10.fullmatch(c) and c[:3] in listed for c in codes)
+    if most(map(_ATC.fullmatch, codes)) and "II" not in listed:
+        return 1
+    return 3 if most(_PLAIN_ICD_10.fullmatch(code) and code[:3] in listed for code in codes) else 0
 
 
 def _are_counters(codes: Iterable[str]) -> bool:

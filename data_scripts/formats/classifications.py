@@ -1,0 +1,90 @@
+"""Classifications such as ICD-10 as their keepers publish them: in XML, or as lines of a code and its title."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from ..errors import InputError
+from ..files.text import read_lines
+from ..files.xml import iter_children
+from ..records.codes import edges_of_codes
+from ..records.edges import Choice, categorise_by_ancestors, connect
+from ..records.ontology import IS_A, UNSTATED_LICENCE, Concept, Ontology, source_name
+from ..records.terms import Term, fill
+from .base import MAIN, Opening
+
+# CMS's order file has a line's number, the code, whether it is billable, a short title in 60 columns, and the full one.
+_ORDERED = re.compile(r"\d{5} (?P<code>\w{3,7}) +[01] (?P<short>.{60}) (?P<title>.+)")
+_PLAIN = re.compile(r"(?P<code>[A-Z]?\d[A-Z\d.-]{1,7}|[A-Z]) +(?P<title>[^\t]+)")
+_RANGE = re.compile(r" \([A-Z]\w\w(-[A-Z]\w\w)?\)$")  # ends the title of a chapter or section
+_RUBRICS = {"preferredLong": "EXACT", "inclusion": "NARROW"}
+
+
+def recognises_lines(opening: Opening) -> bool:
+    whole = opening.lines[:-1] or opening.lines
+    is_list = opening.suffix not in (".csv", ".tsv") and all(_ORDERED.match(x) or _PLAIN.fullmatch(x) for x in whole)
+    return is_list and sum(bool(re.match(r"[A-Z]\d\w|\d{3}", line)) for line in whole) > len(whole) / 2
+
+
+def read_code_lines(files: Mapping[str, Path], choice: Choice) -> list[Ontology]:
+    path = files[MAIN]
+    ontology = Ontology(source_name(path), "code list", UNSTATED_LICENCE, False, [path.name])
+    terms: dict[str, list[str]] = {}
+    for number, line in read_lines(path):
+        if found := _ORDERED.fullmatch(line.strip()) or _PLAIN.fullmatch(line.strip()):
+            code, title = found["code"], " ".join(found["title"].split())
+            ontology.concepts.setdefault(code, Concept(code, title))
+            terms.setdefault(code, []).extend([title, found.groupdict().get("short", "").strip()])
+        elif line.strip():
+            raise InputError.at(path, number, f"expected a code, spaces and its title, found {line[:60]!r}.")
+    ontology.add_terms(terms)
+    connect(ontology, edges_of_codes(ontology, [], choice), choice)
+    categorise_by_ancestors(ontology)
+    return [ontology]
+
+
+def recognises_xml(opening: Opening) -> bool:
+    return opening.root in ("ClaML", "ICD10CM.tabular")
+
+
+def read_xml(files: Mapping[str, Path], choice: Choice) -> list[Ontology]:
+    path = files[MAIN]
+    is_claml = Opening(path).root == "ClaML"
+    ontology = Ontology(source_name(path), "ClaML" if is_claml else "ICD-10-CM", UNSTATED_LICENCE, False, [path.name])
+    chapters = (term for _, child in iter_children(path) if child.tag == "chapter" for term in _nested(child, ""))
+    fill(ontology, _classes(path, ontology) if is_claml else chapters, choice)
+    return [ontology]
+
+
+def _nested(element: Element, parent: str) -> Iterator[Term]:
+    """A chapter, section or diagnosis of ICD-10-CM's tabular list, and those in it."""
+    if code := element.get("id") or element.findtext("name", "").strip():
+        name = _RANGE.sub("", " ".join(element.findtext("desc", "").split()))
+        included = [("NARROW", _text(note)) for note in element.findall("inclusionTerm/note")]
+        yield Term(code, name, included, [(IS_A, parent)] if parent not in ("", code) else [])
+    for child in element:
+        if child.tag in ("section", "diag"):
+            yield from _nested(child, code)
+
+
+def _classes(path: Path, ontology: Ontology) -> Iterator[Term]:
+    for _, element in iter_children(path):
+        if element.tag == "ModifierClass":
+            ontology.skipped["modifiers, whose codes are not spelt out"] += 1
+        elif element.tag == "Class":
+            if not (code := element.get("code")):
+                raise InputError.at(path, None, f"the Class {_text(element)[:60]!r} has no code. Get the file again.")
+            labels = [(r.get("kind"), _text(label)) for r in element.findall("Rubric") for label in r.findall("Label")]
+            name = next((text for kind, text in labels if kind == "preferred"), "")
+            synonyms = [(_RUBRICS[kind], text) for kind, text in labels if kind in _RUBRICS]
+            yield Term(code, name, synonyms, [(IS_A, above.get("code", "")) for above in element.findall("SuperClass")])
+
+
+def _text(label: Element) -> str:
+    """Without the codes that it refers to."""
+    parts = [label.text or ""]
+    for child in label:
+        inner = "" if child.tag == "Reference" else _text(child)
+        parts += [f" {inner} " if child.tag in ("Fragment", "Para") else inner, child.tail or ""]
+    return " ".join("".join(parts).split())

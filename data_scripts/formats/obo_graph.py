@@ -1,0 +1,91 @@
+"""OBO Graph JSON, which the OBO Foundry's ontologies publish beside OBO and OWL. A file's graphs are one ontology."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files.json import parse_json
+from ..files.limits import MAX_BYTES
+from ..files.text import joined, lines_with_ends
+from ..records.edges import Choice
+from ..records.ontology import IS_A, UNSTATED_LICENCE, Ontology, source_name
+from ..records.terms import EQUIVALENT, ShortIds, Term, fill, note_licence, short_id
+from .base import MAIN, Opening
+
+Json = dict[str, Any]
+
+
+def recognises(opening: Opening) -> bool:
+    return opening.lines[0].startswith("{") and bool(re.search(r'"graphs"\s*:\s*\[', opening.text))
+
+
+def read(files: Mapping[str, Path], choice: Choice) -> list[Ontology]:
+    path = files[MAIN]
+    ontology = Ontology(source_name(path), "OBO Graph JSON", UNSTATED_LICENCE, False, [path.name])
+    document: Any = parse_json(joined(lines_with_ends(path), path, MAX_BYTES), path, 1)
+    try:
+        terms = _terms(document["graphs"], ontology)
+    except (KeyError, TypeError, AttributeError) as error:
+        cause = f"an object lacks {error}" if isinstance(error, KeyError) else "a value is of the wrong kind"
+        shape = "Each node has an `id`, each synonym a `val`, and each edge a `sub`, a `pred` and an `obj`, all texts."
+        raise InputError.at(path, None, f"is not OBO Graph JSON: {cause}. {shape}") from error
+    fill(ontology, terms, choice)
+    return [ontology]
+
+
+def _terms(graphs: list[Json], ontology: Ontology) -> list[Term]:
+    """A node with no label and no parent only stands for a term of another ontology."""
+    nodes, edges = _all(graphs, "nodes"), [(e["sub"], e["pred"], e["obj"]) for e in _all(graphs, "edges")]
+    for axiom in _all(graphs, "logicalDefinitionAxioms"):
+        defined = axiom["definedClassId"]
+        edges += [(defined, IS_A, genus) for genus in _all([axiom], "genusIds")]
+        edges += [(defined, part["propertyId"], part["fillerId"]) for part in _all([axiom], "restrictions") if part]
+    for group in _all(graphs, "equivalentNodesSets"):
+        edges += [(group["nodeIds"][0], EQUIVALENT, other) for other in group.get("nodeIds", ())[1:]]
+    names = {node["id"]: _text(node["lbl"]) for node in nodes if node.get("type") == "PROPERTY" and node.get("lbl")}
+    ontology.skipped.update("individuals" for node in nodes if node.get("type") == "INDIVIDUAL")
+    children = {head for head, relation, _ in edges if relation == IS_A}
+    classes = [node for node in nodes if node.get("type") in ("CLASS", None)]
+    classes = [node for node in classes if node.get("lbl") or node["id"] in children or _meta(node).get("deprecated")]
+    ids = ShortIds(_text(node["id"]) for node in classes)
+    for graph in graphs:
+        for licence in _values(graph, "license"):
+            note_licence(ontology, licence)
+    terms = [_term(node, ids) for node in classes]
+    by_id = {term.id: term for term in terms}
+    for head, relation, tail in (
+        (ids[_text(head)], _text(relation), ids[_text(tail)]) for head, relation, tail in edges
+    ):
+        if head in by_id:
+            by_id[head].edges.append((names.get(relation) or short_id(relation), tail))
+        elif relation == EQUIVALENT and tail in by_id:
+            by_id[tail].alternative_ids.append(head)
+    return terms
+
+
+def _term(node: Json, ids: ShortIds) -> Term:
+    term = Term(ids[_text(node["id"])], _text(node.get("lbl") or ""), is_obsolete=_meta(node).get("deprecated") is True)
+    for synonym in _all([_meta(node)], "synonyms"):
+        scope = re.search("Broad|Narrow|Related|$", synonym.get("pred", ""))
+        term.synonyms.append((scope[0].upper() if scope else "", _text(synonym["val"])))
+    term.alternative_ids = [*_values(node, "hasAlternativeId"), *(ids[iri] for iri in _values(node, "exactMatch"))]
+    term.replaced_by = [ids[iri] for iri in _values(node, "IAO:0100001")]
+    return term
+
+
+def _values(item: Json, name: str) -> list[str]:
+    return [_text(pair["val"]) for pair in _all([_meta(item)], "basicPropertyValues") if short_id(pair["pred"]) == name]
+
+
+def _all(items: list[Json], key: str) -> list[Any]:
+    return [value for item in items for value in item.get(key) or ()]
+
+
+def _meta(item: Json) -> Json:
+    return item.get("meta") or {}
+
+
+def _text(value: str) -> str:
+    return " ".join(value.split())
