@@ -1,15 +1,30 @@
 """`graftbert predict`."""
 
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from typing import TYPE_CHECKING, cast
 
-from graftbert.data_scripts.corpora.inputs import STANDARD_INPUT, check_input, read_records
+from graftbert.data_scripts.corpora.inputs import STANDARD_INPUT, check_input, name_of, read_records
 from graftbert.data_scripts.corpora.options import InputOptions
-from graftbert.data_scripts.outputs.results import WRITERS, opened_output, output_format, write_results
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.outputs.branches import Branches
+from graftbert.data_scripts.outputs.results import (
+    OUTPUT_FORMATS,
+    opened_output,
+    output_format,
+    require_room,
+    write_results,
+)
+from graftbert.data_scripts.outputs.shapes import Result
+from graftbert.data_scripts.records import Record
 from graftbert.training.core.command_line import Parser
 
-from .shared_options import add_model_options
+from .shared_options import add_hierarchy_options, add_model_options
+
+if TYPE_CHECKING:
+    from graftbert.training.tasks.base import Task
 
 
 def _parser() -> Parser:
@@ -24,8 +39,9 @@ def _parser() -> Parser:
     )
     for option in fields(InputOptions):
         parser.add_argument(f"--{option.name}", **option.metadata)
+    add_hierarchy_options(parser, default="the model's own")
     parser.add_argument("--output", metavar="FILE", help="default: standard output")
-    parser.add_argument("--output_format", choices=WRITERS, help="default: told from FILE's name, or else jsonl")
+    parser.add_argument("--output_format", choices=OUTPUT_FORMATS, help="default: told from FILE's name, or else jsonl")
     return parser
 
 
@@ -34,25 +50,54 @@ def main(arguments: Sequence[str]) -> None:
     reading = InputOptions(**{option.name: getattr(options, option.name) for option in fields(InputOptions)})
     check_input(options.path, reading)
     form = output_format(options.output, options.output_format)
-    is_piped = options.path == STANDARD_INPUT
-    where = "standard input" if is_piped else options.path
+    require_room(form, reading.kept)
 
     with opened_output(options.output, input_path=options.path) as stream:
         from tqdm.auto import tqdm
 
-        from graftbert.pipelines.pipeline_base import RECORDS_AT_ONCE, answer
-        from graftbert.training.grafting.checkpoints import load_finetuned
-        from graftbert.training.tasks import TASK_KINDS
-        from graftbert.training.tasks.limits import within_limits
-        from graftbert.training.tasks.prediction import output_record, predicted
+        from graftbert.training.knowledge.hierarchies import remember
         from graftbert.training.tasks.results import log_notes
 
-        model, tokenizer = load_finetuned(options.model, device=options.device, dtype=options.dtype)
-        kind = model.config.task_kind
-        task = TASK_KINDS[kind](model, tokenizer)
-        records = within_limits(read_records(options.path, kind, reading), where, tokenizer)
-        pairs = predicted(task, records, options.batch_size, 1 if is_piped and sys.stdin.isatty() else RECORDS_AT_ONCE)
-        with tqdm(pairs, "Predicting", unit="record", delay=5, disable=stream.isatty()) as progress:
-            results = ((record, output_record(record, answer(record, found))) for record, found in progress)
-            write_results(results, stream, form, kind)
-    log_notes(task, where)
+        task = _task(options)
+        kind, branches = task.model.config.task_kind, _branches(task, options)
+        results = _results(task, read_records(options.path, kind, reading, output=options.output), options)
+        if branches:
+            results = ((record, branches.within(result)) for record, result in results)
+        with tqdm(results, "Predicting", unit="record", delay=5, disable=stream.isatty()) as progress:
+            write_results(progress, stream, form, kind, reading.kept)
+    log_notes(task, name_of(options.path))
+    if branches:
+        branches.log()
+    if task.tokenizer.lexicon is not None:
+        remember(options.knowledge or options.model, options.output)
+
+
+def _task(options: Namespace) -> "Task":
+    from graftbert.training.grafting.checkpoints import load_finetuned
+    from graftbert.training.tasks import TASK_KINDS
+
+    model, tokenizer = load_finetuned(options.model, device=options.device, dtype=options.dtype)
+    return TASK_KINDS[model.config.task_kind](model, tokenizer)
+
+
+def _results(task: "Task", records: Iterator[Record], options: Namespace) -> Iterator[tuple[Record, Result]]:
+    """Each input with its result. A line that is typed is answered at once."""
+    from graftbert.pipelines.pipeline_base import RECORDS_AT_ONCE, answer
+    from graftbert.training.tasks.limits import within_limits
+    from graftbert.training.tasks.prediction import output_record, predicted
+
+    at_once = 1 if options.path == STANDARD_INPUT and sys.stdin.isatty() else RECORDS_AT_ONCE
+    records = within_limits(records, name_of(options.path), task.tokenizer)
+    for record, found in predicted(task, records, options.batch_size, at_once):
+        yield record, cast(Result, output_record(record, answer(record, found)))
+
+
+def _branches(task: "Task", options: Namespace) -> Branches | None:
+    from graftbert.training.knowledge.hierarchies import load_hierarchy, require_hierarchy
+
+    lexicon, kind = task.tokenizer.lexicon, task.model.config.task_kind
+    if options.under and kind not in ("ner", "relation"):
+        raise InputError(f"--under chooses among mentions, but this model is for {kind}. Leave it out.")
+    if options.knowledge and (lexicon is not None or kind == "relation"):  # its entities bring their concepts
+        lexicon = load_hierarchy(options.knowledge)
+    return Branches(require_hierarchy(lexicon, options.model), options.under) if options.under else None

@@ -21,6 +21,12 @@ def add_model_options(parser: Parser) -> None:
     parser.add_argument("--dtype", choices=["float32", "bfloat16", "float16"], default="float32")
 
 
+def add_hierarchy_options(parser: Parser, *, default: str) -> None:
+    purpose = "keep the mentions at or below these concepts, each a tree number, an id or a name"
+    parser.add_argument("--under", nargs="+", metavar="CONCEPT", help=purpose)
+    parser.add_argument("--knowledge", metavar="KB", help=f"whose hierarchy is asked (default: {default})")
+
+
 def positive(value: str) -> int:
     if not value.isdigit() or int(value) < 1:
         raise ArgumentTypeError(f"expected a whole number above 0, found {value!r}")

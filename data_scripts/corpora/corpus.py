@@ -11,6 +11,7 @@ from ..errors import InputError, StrPath
 from ..files.downloads import digest_of
 from ..files.tally import Tally
 from ..records.origins import Origin
+from ..records.sections import Choice
 from .named import DatasetSource, is_dataset
 from .options import CorpusOptions
 from .paragraphs import documents_of
@@ -34,8 +35,9 @@ class Corpus:
         self._paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not self._paths or not all(map(os.fspath, self._paths)):
             raise InputError("--corpus needs a path: a file of text, or a folder of them.")
+        self._choice = Choice(self.options.sections)
         self._sources = [
-            DatasetSource(path, self.options) if is_dataset(path) else FileSource(path, self.options)
+            DatasetSource(path, self.options) if is_dataset(path) else FileSource(path, self.options, self._choice)
             for path in self._paths
         ]
         self._origins: dict[Origin, None] | None = None
@@ -61,6 +63,8 @@ class Corpus:
                     yield document
             if documents == documents_before and len(self._sources) > 1:
                 tally.skip("paths without text", InputError.at(path, None, "holds no text."))
+        if not self._is_logged:
+            self._choice.report()
         if not documents:
             advice = f"The first thing skipped was {tally.first_fault}" if tally.first_fault else "Check --corpus."
             raise InputError.at(self._paths[0], None, f"the corpus holds no text. {advice}")
@@ -81,5 +85,5 @@ class Corpus:
     def digest(self) -> str:
         """A cache key, of the content and the options. Where the files lie does not count. Checkpoints record it."""
         fingerprints = (fingerprint for source in self._sources for fingerprint in source.fingerprints())
-        settings = digest_of(["1", str(self.options)])
+        settings = digest_of(["1", str(self.options), *self._choice.wanted])
         return reduce(lambda digest, fingerprint: digest_of([digest, fingerprint]), fingerprints, settings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from ..errors import InputError, StrPath
-from ..records import NO_RELATION, PAIR_KINDS, Entity, Record, Relation, extras, squeezed
+from ..records import KEPT, NO_RELATION, PAIR_KINDS, Entity, Record, Relation, extras, normalise, squeezed
 from ..tables.cells import as_list, as_words, is_blank, require_readable_lists
 from ..tables.columns import ID_NAMES, NAMES, WORDS, Columns, Roles, header_names
 from ..tables.rows import Row
@@ -14,10 +14,15 @@ from .options import InputOptions
 logger = logging.getLogger(__name__)
 
 USUAL_IDS = ("id", "note_id", "row_id", *ID_NAMES[1:])
+_OWN_KEYS = ("entities", "relations", "pairs_listed", "sections")
+
+
+class NoTextColumn(InputError):
+    """Among other files, such a table is passed over."""
 
 
 def known_columns(kind: str, options: InputOptions) -> list[str]:
-    given = (options.text_column, options.text_pair_column, options.id_column)
+    given = (options.text_column, options.text_pair_column, options.id_column, *options.kept)
     return header_names(given, *_text_names(kind).values(), USUAL_IDS, [WORDS])
 
 
@@ -31,9 +36,11 @@ def from_rows(
 ) -> Iterator[Record]:
     """The first row decides which columns are read."""
     roles: Roles = {}
+    unseen = dict.fromkeys(options.kept)
     for row in rows:
         if not roles:
             names, roles = row.columns, _roles(Columns(file, row, row.line), kind, options)
+            kept = _kept(Columns(file, row, row.line), options, rows_differ=not cells_may_be_empty)
         cells = row.under(names).cells
         record = Record(text="")
         for role in ("text", "text_pair") if kind in PAIR_KINDS else ("text",):
@@ -47,6 +54,11 @@ def from_rows(
             identifier = next((row.get(name) for name in USUAL_IDS if name in row.columns), None)
         if not is_blank(identifier):
             extras(record)["id"] = identifier  # passed through as it is, so it need not be a string
+        if kept:
+            extras(record)[KEPT] = {name: row.get(column) for name, column in kept.items()}
+            unseen = {name: None for name in unseen if kept[name] not in row.columns}
+        if _are_sections(sections := row.get("sections"), len(record["text"])):
+            extras(record)["sections"] = sections
         if kind == "relation":
             require_readable_lists(map(row.get, ("entities", "relations")), file, row.line)
             try:
@@ -54,6 +66,32 @@ def from_rows(
             except ValueError as error:
                 raise InputError.at(file, row.line, str(error)) from error
         yield record
+    if roles and unseen:
+        raise InputError.at(file, None, f"no row has the key {next(iter(unseen))!r} for --keep_columns.")
+
+
+def _kept(columns: Columns, options: InputOptions, *, rows_differ: bool) -> dict[str, str]:
+    """The column of each name. In JSON, a key that the first row lacks may come later."""
+    kept = {}
+    for name in options.kept:
+        if rows_differ and normalise(name) not in columns.first.columns and not name.isdecimal():
+            logger.warning("%s", columns.error(f"has no key {name!r} for --keep_columns. A later row must have it."))
+            kept[name] = normalise(name)
+        else:
+            kept[name] = columns.first.columns[columns.named(name, "--keep_columns")]
+            if columns.first.columns.count(kept[name]) > 1:
+                raise columns.error(f"column {name} of --keep_columns shares its name with another. Rename one.")
+    return kept
+
+
+def _are_sections(given: object, length: int) -> bool:
+    """As `predict` writes them, so that they last through a pipe. A column of that name may hold anything else."""
+    if not isinstance(given, list) or not all(isinstance(section, dict) for section in given):
+        return False
+    ends = [section.get(end) for section in given for end in ("start", "end")]
+    names = [name for section in given for name in (section.get("name"), section.get("type", ""))]
+    is_typed = all(type(end) is int for end in ends) and all(isinstance(name, str) for name in names)
+    return is_typed and sorted([0, *ends, length]) == [0, *ends, length]
 
 
 def _roles(columns: Columns, kind: str, options: InputOptions) -> Roles:
@@ -62,12 +100,12 @@ def _roles(columns: Columns, kind: str, options: InputOptions) -> Roles:
     if "text" not in roles and kind not in PAIR_KINDS and (words := columns.words()) is not None:
         roles["text"] = roles[WORDS] = words
     if missing := [role for role in usual if role not in roles]:
-        raise columns.unclear(missing[0], f"has no column {missing[0]!r}")
+        raise NoTextColumn(str(columns.unclear(missing[0], f"has no column {missing[0]!r}")))
     if "id" not in roles:
         ids = [name for name in USUAL_IDS if name in names][:1] or [name for name in names if name.endswith("_id")]
         if len(ids) == 1:
             roles["id"] = columns.named(ids[0], "--id_column")
-        elif set(names) - {*(names[at] for at in roles.values()), "entities", "relations", "pairs_listed"}:
+        elif set(names) - {*(names[at] for at in roles.values()), *map(normalise, options.kept), *_OWN_KEYS}:
             message = "%s: no column is clearly the id, so none is passed on. Name one with --id_column."
             logger.info(message, columns.source)
     return roles

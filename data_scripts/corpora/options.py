@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from ..errors import InputError
 from ..formats import formats_for
 from ..options import option
+from ..records import normalise
 
 BOUNDARIES = ("auto", "blank-line", "line", "file")
+_SECTIONS = "only these sections: title, abstract, body, or words of a heading, such as methods"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,8 @@ class CorpusOptions:
         default=False, metadata={"help": "Join lines that were broken to fit a page, as is always done for MIMIC."}
     )
     abstracts_only: bool = field(default=False, metadata={"help": "Leave out the body of PMC's articles."})
+    # Out of the repr, which is part of a digest that checkpoints have recorded.
+    sections: list[str] | None = field(default=None, repr=False, metadata={"help": f"Of articles, read {_SECTIONS}."})
     corpus_column: str | None = field(
         default=None, metadata={"help": "The column or JSON key of the corpus's text, if it has no usual name."}
     )
@@ -42,3 +46,15 @@ class InputOptions:
     text_column: str | None = option("the column or JSON key of the text: a name, or a number from 1")
     text_pair_column: str | None = option("that of the second text, for similarity and nli")
     id_column: str | None = option("that of the id, which is passed through")
+    keep_columns: list[str] | None = option("more columns to pass through", nargs="+", metavar="COLUMN")
+    sections: list[str] | None = option(f"read {_SECTIONS}", nargs="+", metavar="SECTION")
+
+    @property
+    def names_columns(self) -> bool:
+        return bool(self.text_column or self.text_pair_column or self.id_column or self.keep_columns)
+
+    @property
+    def kept(self) -> list[str]:
+        """`keep_columns`, each once, and without an id that is passed through anyway."""
+        is_id = normalise(self.id_column or "id") == "id"
+        return [name for name in dict.fromkeys(self.keep_columns or ()) if not (is_id and name == "id")]

@@ -3,18 +3,34 @@
 from collections.abc import Iterable, Iterator
 
 from ..files.tally import Tally
-from ..formats.base import END
+from ..records.sections import Choice, End, Paragraph, title_and_abstract
 from ..records.standoff import Document
 
+END = ""
 MAX_DOCUMENT_LENGTH = 200_000
 
 
-def paragraphs_of(documents: Iterable[Document]) -> Iterator[str]:
-    """A title is a paragraph, and so is each line."""
+def paragraphs_of_documents(documents: Iterable[Document], choice: Choice) -> Iterator[str]:
+    """A section starts a paragraph, and so does each line."""
     for document in documents:
-        title, rest = document.text[: document.title_length or 0], document.text[document.title_length or 0 :]
-        yield from filter(None, (title, *rest.split("\n")))
+        text, cut = document.text, document.title_length
+        sections = document.sections if cut is None else title_and_abstract(cut, len(text))
+        chosen = [text[own["start"] : own["end"]] for own in sections if choice.takes(own["name"], own.get("type", ""))]
+        yield from (line for part in (chosen if sections else [text]) for line in part.split("\n") if line)
         yield END
+
+
+def paragraphs_of_articles(pieces: Iterable[Paragraph | End], choice: Choice, tally: Tally) -> Iterator[str]:
+    has_text = False
+    for piece in pieces:
+        if isinstance(piece, End):
+            if not has_text:
+                tally.skipped["articles without text"] += 1
+            has_text = False
+            yield END
+        elif choice.takes(piece.section, piece.type):
+            has_text = True
+            yield piece.text
 
 
 def documents_of(paragraphs: Iterable[str], tally: Tally) -> Iterator[str]:

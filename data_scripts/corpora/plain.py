@@ -7,9 +7,8 @@ from ..files.binary import open_binary
 from ..files.paths import Member
 from ..files.tally import Tally
 from ..files.text import decoded_lines
-from ..formats.base import END
 from .options import CorpusOptions
-from .paragraphs import MAX_DOCUMENT_LENGTH, last_break, unwrapped
+from .paragraphs import END, MAX_DOCUMENT_LENGTH, last_break, unwrapped
 
 LONGEST_NOTE = 100_000
 OPENING_LENGTH = 1_000_000

@@ -11,8 +11,9 @@ from ..files.tally import Tally
 from ..formats import format_of
 from ..formats.base import Opening, Source
 from ..records.origins import OWN_TEXT
+from ..records.sections import Choice
 from .options import CorpusOptions
-from .paragraphs import paragraphs_of
+from .paragraphs import paragraphs_of_articles, paragraphs_of_documents
 from .plain import read_plain
 from .tabular import Part, known_columns, read_rows
 from .twins import Twins
@@ -21,8 +22,9 @@ from .twins import Twins
 class FileSource:
     """A file, a folder or an archive. A fault in a file that was named is an error; in one of many, a counted skip."""
 
-    def __init__(self, path: StrPath, options: CorpusOptions) -> None:
+    def __init__(self, path: StrPath, options: CorpusOptions, choice: Choice | None = None) -> None:
         self.path, self.options = Path(path).expanduser(), options
+        self.choice = choice or Choice(None)
         if not exists(self.path):
             hint = f" For a dataset on the Hub, write datasets:{path}." if _may_be_a_name(self.path) else ""
             raise InputError.at(path, None, f"no such file or folder. Check --corpus.{hint}")
@@ -71,9 +73,9 @@ class FileSource:
         if form.rows:
             return read_rows(form.rows(source), file, self.options, tally, form.origin)
         if form.documents:
-            return form.origin, paragraphs_of(form.documents(source))
+            return form.origin, paragraphs_of_documents(form.documents(source), self.choice)
         assert form.paragraphs
-        return form.origin, form.paragraphs(source)
+        return form.origin, paragraphs_of_articles(form.paragraphs(source), self.choice, tally)
 
 
 def _may_be_a_name(path: Path) -> bool:

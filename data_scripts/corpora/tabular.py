@@ -5,14 +5,13 @@ from itertools import chain, islice
 
 from ..errors import InputError, StrPath
 from ..files.tally import Tally
-from ..formats.base import END
 from ..records.origins import OWN_TEXT, Origin
 from ..tables.cells import as_words, is_blank
 from ..tables.columns import ID_NAMES, NAMES, WORDS, Columns, header_names
 from ..tables.rows import Row, gathered
 from .mimic import is_marked_as_error, mimic_origin, note_paragraphs
 from .options import CorpusOptions
-from .paragraphs import unwrapped
+from .paragraphs import END, unwrapped
 
 TEXT_NAMES = NAMES["classification"]["text"]
 OPENING_ROWS = 10

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ..errors import InputError
-from ..records.origins import PMC, PUBMED
+from ..records.origins import CITATIONS, PMC, PUBMED
 from . import (
     articles,
     bioc,
@@ -13,6 +13,7 @@ from . import (
     csv,
     excel,
     jsonl,
+    medline,
     mesh,
     obo,
     obo_graph,
@@ -20,6 +21,7 @@ from . import (
     parquet,
     pubtator,
     rdf,
+    ris,
     umls,
 )
 from .base import Format, Opening
@@ -42,6 +44,10 @@ FORMATS = (
     Format("pubmed", "PubMed XML", (), articles.PUBMED.recognises, paragraphs=articles.PUBMED.read, origin=PUBMED),
     Format("bioc", "BioC XML", (), bioc.recognises, documents=bioc.read),
     Format("jsonl", "JSON", [".json", ".jsonl", ".ndjson"], jsonl.recognises, rows=jsonl.read, can_be_piped=True),
+    Format(
+        "medline", "MEDLINE", [".nbib"], medline.recognises, paragraphs=medline.read, origin=PUBMED, can_be_piped=True
+    ),
+    Format("ris", "RIS", [".ris"], ris.recognises, paragraphs=ris.read, origin=CITATIONS, can_be_piped=True),
     Format("pubtator", "PubTator", (), pubtator.recognises, documents=pubtator.read, can_be_piped=True),
     Format("conll", "CoNLL", [".conll"], documents=conll.read),
     Format("csv", "CSV or TSV", (), csv.recognises, rows=csv.read),

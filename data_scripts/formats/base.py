@@ -18,10 +18,10 @@ from ..records import Notes
 from ..records.edges import Choice
 from ..records.ontology import Ontology
 from ..records.origins import OWN_TEXT, Origin
+from ..records.sections import End, Paragraph
 from ..records.standoff import Document
 from ..tables.rows import Row
 
-END = ""  # among paragraphs, it follows each document
 MAIN = "concepts"  # the role of the file that starts an ontology
 
 _NOT_PROSE = (
@@ -118,7 +118,7 @@ class Format:
         recognises: Whether a file with another ending is in this format.
         rows: Reads a table. Every command takes it.
         documents: Reads texts with their annotations, for labelled data, `predict` and `--corpus`.
-        paragraphs: Streams unlabelled text, with `END` after each document, for `predict` and `--corpus`.
+        paragraphs: Streams articles, with an `End` after each, for `predict` and `--corpus`.
         ontologies: Reads files, given by their roles, for `knowledge build`.
         role: Where an ontology takes several files, which of them this one is. `MAIN` starts an ontology.
         origin: What a checkpoint records of a corpus in this format.
@@ -132,7 +132,7 @@ class Format:
     recognises: Callable[[Opening], object] = lambda opening: False
     rows: Callable[[Source], Iterator[Row]] | None = None
     documents: Callable[[Source], Iterator[Document]] | None = None
-    paragraphs: Callable[[Source], Iterator[str]] | None = None
+    paragraphs: Callable[[Source], Iterator[Paragraph | End]] | None = None
     ontologies: Callable[[Mapping[str, Path], Choice], list[Ontology]] | None = None
     role: Callable[[Opening], str] | None = None
     origin: Origin = OWN_TEXT

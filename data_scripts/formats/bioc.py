@@ -8,6 +8,7 @@ from ..errors import InputError, StrPath
 from ..files.xml import iter_elements
 from ..records import Notes
 from ..records.concept_relations import concept_ids, link_mentions
+from ..records.sections import add_section, section_of_passage
 from ..records.standoff import Document, Link, Mention, parse_offset
 from .base import Opening, Source
 
@@ -53,8 +54,11 @@ def _document(source: Source, element: Element) -> Document:
         mentions[index].append(Mention(key, spans, infons["type"], annotation.findtext("text"), concepts))
 
     separator = ""
+    passage_of = {sentence: passage for passage in element.iter("passage") for sentence in passage.iter("sentence")}
     for part, own in zip(parts, mentions, strict=True):
-        document.extend(separator, part.findtext("text", ""), own, notes)
+        document.extend(separator, text := part.findtext("text", ""), own, notes)
+        section = section_of_passage(_infons(passage_of.get(part, part)))
+        add_section(document.sections, section, "", len(document.text) - len(text), len(document.text))
         separator = " " if _infons(part).get("type") == "title" else "\n"  # a title ends as it does in PubTator
     return document
 

@@ -4,8 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from .shapes import Mention, Result, Results, label_of
+from .shapes import Mention, Result, Results, concepts_of, label_of
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 COLOURS = 8
 
@@ -15,12 +19,15 @@ class _Shown(Mention):
     word: str
 
 
-def html_page(results: Results) -> Iterator[str]:
-    """Streams the page. All text is escaped by the template engine."""
+def template(name: str) -> "Template":
     from jinja2 import Template
 
-    source = files(__package__).joinpath("templates", "page.html").read_text(encoding="utf-8")
-    template = Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
+    source = files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
+    return Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
+
+
+def html_page(results: Results) -> Iterator[str]:
+    """Streams the page. All text is escaped by the template engine."""
     colours: dict[str, int] = {}
     counts: Counter[str] = Counter()
 
@@ -53,7 +60,7 @@ def html_page(results: Results) -> Iterator[str]:
                 "verdicts": verdicts,
             }
 
-    return template.generate(records=views(), counts=counts, colour=colour)
+    return template("page.html").generate(records=views(), counts=counts, colour=colour, concepts_of=concepts_of)
 
 
 def _stretches(text: str, entities: list[_Shown]) -> Iterator[tuple[str, _Shown | None, list[_Shown]]]:

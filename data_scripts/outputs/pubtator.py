@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from ..records import Record, extras
-from .shapes import Mention, Results, label_of
+from .shapes import Mention, Results, concepts_of, label_of
 
 # One space for one character, so that offsets hold.
 _LINE_BREAKING = re.compile("[\0\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
@@ -40,10 +40,7 @@ def _title_length(record: Record) -> int:
 
 
 def _concepts(entity: Mention) -> list[str]:
-    """A model's entity has one `concept`; one read from PubTator has a list of `concepts`."""
-    concept, concepts = entity.get("concept"), entity.get("concepts")
-    found = [concept["id"]] if isinstance(concept, dict) and "id" in concept else concepts
-    return [re.sub("[|,;]", "_", _cell(one)) for one in found] if isinstance(found, list) else []
+    return [re.sub("[|,;]", "_", _cell(concept["id"])) for concept in concepts_of(entity)]
 
 
 def _relation_type(label: str) -> str:

@@ -1,38 +1,60 @@
 """Where `predict`'s results go, and in which format."""
 
 import json
+import math
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, cast
 
 from ..errors import InputError
 from ..files.output import staged_file
-from ..records import Record
+from ..records import Record, extras
 from .page import html_page
 from .pubtator import pubtator_documents
-from .shapes import Results
+from .shapes import Results, kept_cells, kept_names
+from .table_files import TABLE_WRITERS, write_table
+from .table_rows import as_table
 
-_NOT_WRITTEN = (".csv", ".tsv", ".parquet", ".xlsx", ".xml", ".pdf", ".gz", ".bz2", ".xz", ".zip")
+_NOT_WRITTEN = (".xml", ".pdf", ".xls", ".xlsm", ".ods", ".gz", ".bz2", ".xz", ".zip")
 
 
 def _json_lines(results: Results) -> Iterator[str]:
-    return (json.dumps(result, ensure_ascii=False, default=str) + "\n" for _, result in results)
+    for record, result in results:
+        line, kept = dict(result), kept_cells(record)
+        if "sections" in record:
+            line["sections"] = extras(record)["sections"]
+        line |= zip(kept_names(kept, {*result, "id", "sections"}), map(_as_json, kept.values()), strict=True)
+        yield json.dumps(line, ensure_ascii=False, default=str) + "\n"
+
+
+def _as_json(cell: object) -> object:
+    """JSON has no NaN, which Parquet may hold."""
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
 WRITERS = {"jsonl": _json_lines, "pubtator": pubtator_documents, "html": html_page}
+OUTPUT_FORMATS = (*WRITERS, *TABLE_WRITERS)
+ENDINGS = {f".{form}": form for form in OUTPUT_FORMATS} | {".htm": "html", ".pubtator.txt": "pubtator"}
 
 
-def output_format(output: str | None, asked: str | None) -> str:
+def output_format(
+    output: str | None, asked: str | None, among: Sequence[str] = OUTPUT_FORMATS, default: str = "jsonl"
+) -> str:
     """As asked, or else as the file's name suggests."""
     name = Path(output or "").name.lower()
-    if asked is None and name.endswith(_NOT_WRITTEN):
-        raise InputError(f"{output}: results are JSON Lines, PubTator or HTML. End it in .jsonl, .pubtator or .html.")
-    if name.endswith((".html", ".htm")):
-        return asked or "html"
-    return asked or ("pubtator" if name.endswith((".pubtator", ".pubtator.txt")) else "jsonl")
+    named = next((form for ending, form in ENDINGS.items() if name.endswith(ending)), None)
+    if asked is None and (name.endswith(_NOT_WRITTEN) if named is None else named not in among):
+        endings = ", ".join(ending for ending, form in ENDINGS.items() if form in among)
+        raise InputError(f"{output}: no such kind of file is written. End it in {endings}.")
+    return asked or named or default
+
+
+def require_room(form: str, kept: Sequence[str]) -> None:
+    if kept and form not in ("jsonl", *TABLE_WRITERS):
+        raise InputError(f"{form} has no place for --keep_columns. Write jsonl, {', '.join(TABLE_WRITERS)}.")
 
 
 @contextmanager
@@ -72,10 +94,19 @@ def _opened(file: Path | int) -> TextIO:
     return open(file, "w", encoding="utf-8", errors="backslashreplace", newline="\n")  # noqa: PTH123
 
 
-def write_results(results: Iterable[tuple[Record, Mapping[str, object]]], stream: TextIO, form: str, kind: str) -> None:
+def write_results(
+    results: Iterable[tuple[Record, Mapping[str, object]]],
+    stream: TextIO,
+    form: str,
+    kind: str,
+    kept: Sequence[str] = (),
+) -> None:
     """Takes each input with its result. Lines are flushed one by one, for whoever waits at the other end of a pipe."""
     if form == "pubtator" and kind not in ("ner", "relation"):
         raise InputError(f"PubTator holds entities and relations, but this model is for {kind}. Write jsonl or html.")
+    if form in TABLE_WRITERS:
+        write_table(*as_table(cast(Results, results), kind, kept), stream, form)
+        return
     for piece in WRITERS[form](cast(Results, results)):
         stream.write(piece)
         if form != "html":

@@ -30,6 +30,7 @@ PAIR_KINDS = ("similarity", "nli")
 SPLITS = ("train", "validation", "test")
 NO_RELATION = "none"
 GROUP = "group"  # a reader's own key: records that share it stay on one side of the hold-out
+KEPT = "kept"  # another: the cells of `--keep_columns`, by name
 
 Notes = Counter[str]
 

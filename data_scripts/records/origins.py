@@ -15,6 +15,7 @@ _PHYSIONET = "PhysioNet Credentialed Health Data License"
 
 OWN_TEXT = Origin("the user's own text", "unknown")
 PUBMED = Origin("PubMed abstracts", "each abstract's own")
+CITATIONS = Origin("abstracts from a literature search", "each abstract's own")
 PMC = Origin("PMC articles", "each article's own")
 MIMIC_III = Origin("MIMIC-III notes", _PHYSIONET, restricted=True)
 MIMIC_IV = Origin("MIMIC-IV notes", _PHYSIONET, restricted=True)

@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from ..errors import InputError, StrPath
 from . import Entity, Notes, Record, Relation, squeezed
+from .sections import Section
 
 Span = tuple[int, int]
 
@@ -53,6 +54,7 @@ class Document:
     links: list[Link] = field(default_factory=list)
     pairs_listed: bool = False
     title_length: int | None = None
+    sections: list[Section] = field(default_factory=list)
 
     def extend(self, separator: str, text: str, mentions: list[Mention], notes: Notes) -> None:
         """Append a passage, whose mentions count from its own start."""

@@ -83,7 +83,8 @@ def test_a_relation_model_takes_the_mentions_of_a_brat_archive(tmp_path):
 
 def test_predict_takes_an_article_as_one_text(tmp_path):
     (tmp_path / "a.nxml").write_text("<article><body><p>Zol\n eased</p><p>gout</p></body></article>")
-    assert predicted(tmp_path / "a.nxml") == [{"text": "Zol eased\ngout"}]
+    sections = [{"name": "body", "start": 0, "end": 15}]
+    assert predicted(tmp_path / "a.nxml") == [{"id": "a", "text": "Zol eased\n\ngout", "sections": sections}]
 
 
 def test_any_table_may_be_an_ontology(tmp_path):

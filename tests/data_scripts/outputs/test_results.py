@@ -143,11 +143,11 @@ def test_a_verdict_on_a_whole_text_and_none_on_an_empty_one(prediction, shown, e
 
 
 def test_the_format_follows_the_name_unless_it_is_given():
-    names = [None, "a.jsonl", "a.HTML", "a.PubTator.txt"]
-    assert [output_format(name, None) for name in names] == ["jsonl", "jsonl", "html", "pubtator"]
+    names = [None, "a.jsonl", "a.HTML", "a.PubTator.txt", "a.csv", "a.XLSX"]
+    assert [output_format(name, None) for name in names] == ["jsonl", "jsonl", "html", "pubtator", "csv", "xlsx"]
     assert output_format("a.html", "jsonl") == "jsonl"
     with pytest.raises(InputError, match=r"End it in \.jsonl"):
-        output_format("a.csv", None)
+        output_format("a.xls", None)
 
 
 @pytest.mark.parametrize(("output", "source"), [("a.jsonl", "a.jsonl"), ("a.txt", "."), (".", "-")])

@@ -1,0 +1,61 @@
+"""`predict`'s input from articles, and cut down to the chosen sections."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+
+from ..errors import StrPath
+from ..records import Record, extras
+from ..records.sections import GAP, Choice, End, Paragraph, Section, joined, sections_of
+
+logger = logging.getLogger(__name__)
+
+
+def from_articles(pieces: Iterable[Paragraph | End], name: str) -> Iterator[Record]:
+    """An article without an id goes by its file's `name`, and after the first by its number there too."""
+    paragraphs: list[Paragraph] = []
+    number = 0
+    for piece in pieces:
+        if isinstance(piece, End):
+            number += 1
+            yield {"id": piece.id or (f"{name}#{number}" if number > 1 else name), **joined(paragraphs)}
+            paragraphs = []
+        else:
+            paragraphs.append(piece)
+
+
+def in_sections(records: Iterable[Record], choice: Choice, where: StrPath) -> Iterator[Record]:
+    left_out = 0
+    for record in records:
+        sections = sections_of(record)
+        chosen = [section for section in sections if choice.takes(section["name"], section.get("type", ""))]
+        if choice.wanted and not chosen:
+            left_out += 1
+        else:
+            yield record if chosen == sections else _cut(record, chosen)
+    choice.report()
+    if left_out:
+        logger.warning("%s: texts left out, having none of the --sections: %s", where, f"{left_out:,}")
+
+
+def _cut(record: Record, chosen: list[Section]) -> Record:
+    """Given entities move with their text. Those outside it go, and so do their pairs."""
+    texts = [record["text"][section["start"] : section["end"]] for section in chosen]
+    cut = record | joined(Paragraph(t, s["name"], s.get("type", "")) for t, s in zip(texts, chosen, strict=True))
+    extras(cut).pop("title_length", None)
+    if "entities" not in record:
+        return cut
+    shifts, length = [], 0
+    for section, text in zip(chosen, texts, strict=True):
+        shifts.append(length - section["start"])
+        length += len(text) + len(GAP)
+    cut["entities"], index_of = [], {}
+    for index, entity in enumerate(record["entities"]):
+        at = bisect_right(chosen, entity["start"], key=lambda section: section["start"]) - 1
+        if at >= 0 and entity["end"] <= chosen[at]["end"]:
+            index_of[index] = len(index_of)
+            cut["entities"].append({**entity, "start": entity["start"] + shifts[at], "end": entity["end"] + shifts[at]})
+    if "relations" in record:
+        pairs = (pair for pair in record["relations"] if pair["head"] in index_of and pair["tail"] in index_of)
+        cut["relations"] = [{**pair, "head": index_of[pair["head"]], "tail": index_of[pair["tail"]]} for pair in pairs]
+    return cut

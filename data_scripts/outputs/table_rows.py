@@ -1,0 +1,138 @@
+"""Predictions as a table: a row for each mention, each relation, or each label of a text."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from ..records import Relation
+from .shapes import Mention, Result, Results, concepts_of, kept_cells, kept_names, label_of
+from .surroundings import Surroundings
+from .table_files import Rows, Types
+
+BETWEEN_CONCEPTS = "|"
+
+Item = TypeVar("Item")
+Columns = Mapping[str, tuple[type, Callable[[Item], object]]]
+
+
+@dataclass(frozen=True)
+class Table(Generic[Item]):
+    """What a result's rows are, and each column's type and value. Every table also starts with `id`."""
+
+    items: Callable[[Result, Surroundings], Iterator[Item]]
+    columns: Columns[Item]
+
+
+@dataclass(frozen=True)
+class _Found:
+    entity: Mention
+    around: Surroundings
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.entity["start"], self.entity["end"]
+
+    def of_concepts(self, key: str) -> str | None:
+        """A composite mention has several."""
+        values = [str(concept.get(key, "")) for concept in concepts_of(self.entity)]
+        return BETWEEN_CONCEPTS.join(values) if any(values) else None
+
+    @property
+    def concept_score(self) -> float | None:
+        """Of a composite mention, the lowest."""
+        return min((concept["score"] for concept in concepts_of(self.entity) if "score" in concept), default=None)
+
+
+@dataclass(frozen=True)
+class _Related:
+    relation: Relation
+    head: _Found
+    tail: _Found
+
+    @property
+    def span(self) -> tuple[int, int]:
+        offsets = (*self.head.span, *self.tail.span)
+        return min(offsets), max(offsets)
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None else round(score, 6)
+
+
+_MENTION: Columns[_Found] = {
+    "section": (str, lambda found: found.around.section(found.entity["start"])),
+    "sentence": (str, lambda found: found.around.sentence(*found.span)),
+    "start": (int, lambda found: found.entity["start"]),
+    "end": (int, lambda found: found.entity["end"]),
+    "word": (str, lambda found: found.around.text[slice(*found.span)]),
+    "entity_group": (str, lambda found: label_of(found.entity)),
+    "score": (float, lambda found: _rounded(found.entity.get("score"))),
+    "concept_id": (str, lambda found: found.of_concepts("id")),
+    "concept_name": (str, lambda found: found.of_concepts("name")),
+    "concept_score": (float, lambda found: _rounded(found.concept_score)),
+}
+
+
+def _argument(role: str, name: str) -> tuple[type, Callable[[_Related], object]]:
+    kind, value = _MENTION[name]
+    return kind, lambda related: value(getattr(related, role))
+
+
+_OF_ARGUMENTS = ("start", "end", "word", "entity_group", "concept_id", "concept_name")
+_RELATION: Columns[_Related] = {
+    "section": _argument("head", "section"),
+    "sentence": (str, lambda related: related.head.around.sentence(*related.span)),
+    "label": (str, lambda related: related.relation["label"]),
+    "score": (float, lambda related: _rounded(related.relation.get("score"))),
+    **{f"{role}_{name}": _argument(role, name) for role in ("head", "tail") for name in _OF_ARGUMENTS},
+}
+_VERDICT: Columns[Result] = {
+    "text": (str, lambda result: result["text"]),
+    "text_pair": (str, lambda result: result["text_pair"]),
+    "label": (str, lambda result: result.get("label")),
+    "score": (float, lambda result: _rounded(result.get("score"))),
+}
+
+
+def _mentions(result: Result, around: Surroundings) -> Iterator[_Found]:
+    return (_Found(entity, around) for entity in result["entities"])
+
+
+def _relations(result: Result, around: Surroundings) -> Iterator[_Related]:
+    found = list(_mentions(result, around))
+    return (_Related(own, found[own["head"]], found[own["tail"]]) for own in result["relations"])
+
+
+def _verdicts(result: Result, around: Surroundings) -> Iterator[Result]:
+    """A text with several labels has a row for each, and one with none still has its row."""
+    for label in result.get("labels", []):
+        yield {**result, "label": label, "score": result["scores"][label]}
+    if not result.get("labels"):
+        yield result
+
+
+def _of_verdicts(*names: str) -> Table[Result]:
+    return Table(_verdicts, {name: _VERDICT[name] for name in names})
+
+
+TABLES: dict[str, Table] = {
+    "ner": Table(_mentions, _MENTION),
+    "relation": Table(_relations, _RELATION),
+    "classification": _of_verdicts("text", "label", "score"),
+    "similarity": _of_verdicts("text", "text_pair", "score"),
+    "nli": _of_verdicts("text", "text_pair", "label", "score"),
+}
+
+
+def as_table(results: Results, kind: str, kept: Sequence[str]) -> tuple[Types, Rows]:
+    """An input without an id goes by its number, from 1."""
+    table = TABLES[kind]
+    types = {"id": object, **{name: type_ for name, (type_, _) in table.columns.items()}}
+    types |= dict.fromkeys(kept_names(kept, types), object)
+    values = [value for _, value in table.columns.values()]
+    rows = (
+        [result.get("id", number), *(value(item) for value in values), *kept_cells(record).values()]
+        for number, (record, result) in enumerate(results, 1)
+        for item in table.items(result, Surroundings(record))
+    )
+    return types, rows

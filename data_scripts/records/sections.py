@@ -1,0 +1,124 @@
+"""The named parts of an article, and the choice among them."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, NotRequired, TypedDict, cast
+
+from ..errors import InputError
+from . import Record, extras, normalise
+
+logger = logging.getLogger(__name__)
+
+TITLE, ABSTRACT, BODY, REFERENCES = "title", "abstract", "body", "references"
+GAP = "\n\n"  # a single break might be taken for a wrapped line
+_REFERENCE_HEADINGS = ("reference", "ref list", "bibliography", "literature cited", "work cited")
+_BIOC_SECTIONS = {
+    "front": TITLE,
+    "intro": "introduction",
+    "discuss": "discussion",
+    "concl": "conclusions",
+    "fig": "figures",
+    "paragraph": BODY,
+    "ref": REFERENCES,
+}
+
+
+class Section(TypedDict):
+    """A stretch of a text. `type` is a second name that the file gives it, such as `methods` or an abstract's label."""
+
+    name: str
+    type: NotRequired[str]
+    start: int
+    end: int
+
+
+class Paragraph(NamedTuple):
+    text: str
+    section: str
+    type: str = ""
+
+
+class End(NamedTuple):
+    """It follows each article's paragraphs. `id` may be empty."""
+
+    id: str
+
+
+def sections_of(record: Record) -> list[Section]:
+    """In the order of the text. PubTator marks only where its title ends."""
+    given = extras(record)
+    if isinstance(cut := given.get("title_length"), int) and "sections" not in given:
+        return title_and_abstract(cut, len(record["text"]))
+    return cast(list[Section], given.get("sections", []))
+
+
+def title_and_abstract(title_length: int, length: int) -> list[Section]:
+    spans = ((TITLE, 0, title_length), (ABSTRACT, title_length + 1, length))
+    return [Section(name=name, start=start, end=end) for name, start, end in spans if start < end]
+
+
+def add_section(sections: list[Section], name: str, type: str, start: int, end: int) -> None:
+    """Neighbours of the same name become one. A name may be empty."""
+    if sections and (sections[-1]["name"], sections[-1].get("type", "")) == (name, type):
+        sections[-1]["end"] = end
+    elif type:
+        sections.append(Section(name=name, type=type, start=start, end=end))
+    else:
+        sections.append(Section(name=name, start=start, end=end))
+
+
+def section_of_passage(infons: Mapping[str, str]) -> str:
+    """BioC's. PMC's and PubTator's full texts name it in `section_type`, and most other files in `type`."""
+    name = (infons.get("section_type") or infons.get("type") or "").lower()
+    return _BIOC_SECTIONS.get(name, name)
+
+
+def joined(paragraphs: Iterable[Paragraph]) -> Record:
+    """One text, with its `sections`."""
+    texts: list[str] = []
+    sections: list[Section] = []
+    start = 0
+    for text, name, type in paragraphs:
+        texts.append(text)
+        add_section(sections, name, type, start, start + len(text))
+        start += len(text) + len(GAP)
+    return cast(Record, {"text": GAP.join(texts), "sections": sections})
+
+
+class Choice:
+    """`--sections`. A name chooses the sections whose headings have its words. Without names, all but references."""
+
+    def __init__(self, names: Sequence[str] | str | None) -> None:
+        names = [names] if isinstance(names, str) else names or ()
+        self.wanted = {part.strip(): _words(part) for name in names for part in name.split(",") if part.strip()}
+        self.found: set[str] = set()
+        self.seen: Counter[str] = Counter()
+
+    def takes(self, name: str, type: str = "") -> bool:
+        headings = _words(name), _words(type)
+        if any(heading.strip() in _REFERENCE_HEADINGS for heading in headings):
+            return False
+        if not self.wanted:
+            return True
+        if name and (len(self.seen) < 1000 or name.casefold() in self.seen):
+            self.seen[name.casefold()] += 1
+        headings += () if name in (TITLE, ABSTRACT, "") else (_words(BODY),)
+        fitting = {given for given, words in self.wanted.items() if any(words in heading for heading in headings)}
+        self.found |= fitting
+        return bool(fitting)
+
+    def report(self) -> None:
+        """After the last text: a name that chose nothing may be mistyped."""
+        if missing := ", ".join(repr(name) for name in self.wanted if name not in self.found):
+            commonest = ", ".join(repr(name) for name, _ in self.seen.most_common(12))
+            known = f"The commonest are: {commonest}." if commonest else "Only articles and citations have sections."
+            if not self.found:
+                raise InputError(f"--sections: no text has a section {missing}. {known}")
+            logger.warning("--sections: no text has a section %s. %s", missing, known)
+
+
+def _words(heading: str) -> str:
+    """` material and method ` for `2. Materials and Methods`."""
+    words = (word.removesuffix("s") for word in normalise(heading).split("_") if not word.isdecimal())
+    return f" {' '.join(words) or heading} "
