@@ -15,6 +15,7 @@ COMMANDS = {
     "evaluate": "score a fine-tuned model",
     "compare": "run models over several seeds, and report whether the graph helps",
     "predict": "run a fine-tuned model on text",
+    "summarize": "count the mentions that predict found, as a table or a page",
     "inspect": "show a word's neighbours in the graph, and what the graph does to a text",
     "fasttext": "train word vectors for the static architectures",
     "push": "upload a model or a knowledge base to the Hugging Face Hub",

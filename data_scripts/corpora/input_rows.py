@@ -6,6 +6,7 @@ from typing import cast
 
 from ..errors import InputError, StrPath
 from ..records import KEPT, NO_RELATION, PAIR_KINDS, Entity, Record, Relation, extras, normalise, squeezed
+from ..records.sections import are_sections
 from ..tables.cells import as_list, as_words, is_blank, require_readable_lists
 from ..tables.columns import ID_NAMES, NAMES, WORDS, Columns, Roles, header_names
 from ..tables.rows import Row
@@ -57,7 +58,7 @@ def from_rows(
         if kept:
             extras(record)[KEPT] = {name: row.get(column) for name, column in kept.items()}
             unseen = {name: None for name in unseen if kept[name] not in row.columns}
-        if _are_sections(sections := row.get("sections"), len(record["text"])):
+        if are_sections(sections := row.get("sections"), record["text"]):
             extras(record)["sections"] = sections
         if kind == "relation":
             require_readable_lists(map(row.get, ("entities", "relations")), file, row.line)
@@ -82,16 +83,6 @@ def _kept(columns: Columns, options: InputOptions, *, rows_differ: bool) -> dict
             if columns.first.columns.count(kept[name]) > 1:
                 raise columns.error(f"column {name} of --keep_columns shares its name with another. Rename one.")
     return kept
-
-
-def _are_sections(given: object, length: int) -> bool:
-    """As `predict` writes them, so that they last through a pipe. A column of that name may hold anything else."""
-    if not isinstance(given, list) or not all(isinstance(section, dict) for section in given):
-        return False
-    ends = [section.get(end) for section in given for end in ("start", "end")]
-    names = [name for section in given for name in (section.get("name"), section.get("type", ""))]
-    is_typed = all(type(end) is int for end in ends) and all(isinstance(name, str) for name in names)
-    return is_typed and sorted([0, *ends, length]) == [0, *ends, length]
 
 
 def _roles(columns: Columns, kind: str, options: InputOptions) -> Roles:

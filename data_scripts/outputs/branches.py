@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from .shapes import Mention, Result, concepts_of
+from .shapes import Result, concepts_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -29,30 +29,34 @@ class Branches:
     def holds(self, concept_id: str) -> bool:
         return self.inside is None or bool(self.inside[self.lexicon.resolve(concept_id)])
 
-    def keeps(self, mention: Mention) -> bool:
-        """A composite mention is kept for any one of its concepts."""
-        ids = [concept["id"] for concept in concepts_of(mention)]
-        is_kept = any(map(self.holds, ids))
-        self.counts["kept" if is_kept else "elsewhere" if any(map(self.lexicon.resolve, ids)) else "unplaced"] += 1
+    def count(self, ids: Sequence[str], mentions: int = 1) -> bool:
+        """Whether mentions with these concepts are kept. A composite one is, for any one of them."""
+        is_placed, is_kept = any(map(self.lexicon.resolve, ids)), any(map(self.holds, ids))
+        self.counts["unplaced" if not is_placed else "kept" if is_kept else "elsewhere"] += mentions
         return is_kept
 
     def within(self, result: Result) -> Result:
         """The result with only those mentions or, for a relation model, with only the relations of one of them."""
-        kept = list(map(self.keeps, result["entities"]))
+        kept = [self.count([concept["id"] for concept in concepts_of(entity)]) for entity in result["entities"]]
         if "relations" in result:
             return {**result, "relations": [r for r in result["relations"] if kept[r["head"]] or kept[r["tail"]]]}
         return {**result, "entities": [e for e, is_kept in zip(result["entities"], kept, strict=True) if is_kept]}
 
     def log(self) -> None:
-        counts = (f"{count:,}" for count in (self.counts["kept"], self.counts.total(), self.counts["unplaced"]))
-        logger.info("--under keeps %s of %s mentions. Left out for want of a concept in the hierarchy: %s.", *counts)
+        kept, total, unplaced = (f"{n:,}" for n in (self.counts["kept"], self.counts.total(), self.counts["unplaced"]))
+        if self.inside is not None:
+            logger.info("--under keeps %s of %s mentions.", kept, total)
+        if self.counts["unplaced"]:
+            fate = "counted as they are" if self.inside is None else "left out"
+            logger.warning("Mentions without a concept in the hierarchy, which are %s: %s", fate, unplaced)
 
     def rolled_up(self, concept_id: str, level: int) -> list[tuple[str, str]]:
         """The id and name at `level` of each path from the top to a concept, or its own where a path is shorter.
 
-        Of those that lie outside the branches, none is given, unless the branches themselves lie below `level`.
+        Only those in the branches are given. Where a branch starts below `level`, its top stands in.
         """
-        concept = self.lexicon.resolve(concept_id)
+        if not (concept := self.lexicon.resolve(concept_id)):
+            return []
         parents = {node: self.hierarchy.parents.row(node) for node in self.hierarchy.ancestors(concept)}
         found = {node for node, above in parents.items() if not above}
         for _ in range(min(level, len(parents)) - 1):

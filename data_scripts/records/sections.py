@@ -53,6 +53,16 @@ def sections_of(record: Record) -> list[Section]:
     return cast(list[Section], given.get("sections", []))
 
 
+def are_sections(given: object, text: str) -> bool:
+    """As `predict` writes them, so that they last through a pipe. A column of that name may hold anything else."""
+    if not isinstance(given, list) or not all(isinstance(section, dict) for section in given):
+        return False
+    ends = [section.get(end) for section in given for end in ("start", "end")]
+    names = [name for section in given for name in (section.get("name"), section.get("type", ""))]
+    is_typed = all(type(end) is int for end in ends) and all(isinstance(name, str) for name in names)
+    return is_typed and sorted([0, *ends, len(text)]) == [0, *ends, len(text)]
+
+
 def title_and_abstract(title_length: int, length: int) -> list[Section]:
     spans = ((TITLE, 0, title_length), (ABSTRACT, title_length + 1, length))
     return [Section(name=name, start=start, end=end) for name, start, end in spans if start < end]

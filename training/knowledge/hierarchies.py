@@ -58,7 +58,20 @@ def remember(source: str, output: str | None) -> None:
         _note(output).write_bytes(os.fsencode(folder.resolve() if folder.exists() else source))
 
 
-def recall(found: str, concepts: Mapping[str, str]) -> Lexicon:
+def hierarchy_for(found: str, concepts: Mapping[str, str], knowledge: str | None) -> Lexicon:
+    """For a file of results, which has these `concepts`: their names, by id."""
+    if not concepts:
+        raise InputError.at(found, None, "no mention has a concept, so there is no hierarchy to ask.")
+    if knowledge is None:
+        return _recall(found, concepts)
+    lexicon = load_hierarchy(knowledge)
+    if not any(map(lexicon.resolve, concepts)):
+        problem = f"has none of the concepts of {found}, such as {min(concepts)}. Give the model that found them."
+        raise InputError.at(knowledge, None, problem)
+    return lexicon
+
+
+def _recall(found: str, concepts: Mapping[str, str]) -> Lexicon:
     """The hierarchy noted for this file, or else the latest that has these ids under these names."""
     own = _note(found)
     notes = sorted(own.parent.glob("*"), key=lambda note: (note == own, note.stat().st_mtime_ns), reverse=True)

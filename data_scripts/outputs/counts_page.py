@@ -1,0 +1,44 @@
+"""Counts for people to read: one HTML page that needs no other file and runs no script, or columns of text."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from .counts import Counts, Example
+from .page import template
+from .table_files import Types, as_text
+
+CHARTED = 20
+MOST_ROWS = 1000
+
+
+def counts_page(counts: Counts, by: str, about: Sequence[str]) -> Iterator[str]:
+    """`about` says what was counted. All text is escaped by the template engine."""
+    concepts, totals, (types, rows) = counts.by_concept(), counts.mentions_by_document(), counts.table(by)
+    return template("counts.html").generate(
+        about=about,
+        mentions=totals.total(),
+        documents=len(+totals),
+        concepts=sum(bool(concept_id) for (concept_id, _), _ in concepts),
+        charted=concepts[:CHARTED],
+        around=_around,
+        by=by,
+        types=types,
+        rows=rows[:MOST_ROWS],
+        more=max(len(rows) - MOST_ROWS, 0),
+    )
+
+
+def _around(example: Example) -> tuple[str, str, str]:
+    """The sentence before the mention, the mention and the rest. A table does not tell which occurrence it was."""
+    if whole := re.search(rf"(?<!\w){re.escape(example.word)}(?!\w)", example.sentence):
+        return example.sentence[: whole.start()], whole[0], example.sentence[whole.end() :]
+    return example.sentence.partition(example.word or "\0")
+
+
+def aligned(types: Types, rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    """Lines for a terminal, which no control character in the text reaches."""
+    lines = [[re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", as_text(cell)) for cell in row] for row in (list(types), *rows)]
+    widths = [min(max(map(len, column)), 48) for column in zip(*lines, strict=True)]
+    pads = [str.rjust if kind is int else str.ljust for kind in types.values()]
+    for line in lines:
+        yield "  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip() + "\n"

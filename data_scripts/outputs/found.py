@@ -1,0 +1,91 @@
+"""Read back the mentions that `predict` wrote, as JSON Lines or as a table."""
+
+import io
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, repeat
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from ..errors import InputError, StrPath
+from ..files.archives import holds_files
+from ..files.text import decoded_lines
+from ..formats import BY_NAME, format_of
+from ..formats.base import Opening, Source
+from ..records import Record
+from ..records.sections import are_sections
+from ..tables.cells import is_blank
+from ..tables.rows import Row
+from .shapes import Mention, concepts_of
+from .surroundings import Surroundings
+from .table_files import as_text, without_guard
+from .table_rows import BETWEEN_CONCEPTS, TABLES
+
+_WANTED = "Give what `graftbert predict` wrote with an entity model, as .jsonl, .csv, .tsv, .parquet or .xlsx."
+
+Concept = tuple[str, str]  # its id and its name
+
+
+class Seen(NamedTuple):
+    """A mention. Its sentence is found only if it is asked for."""
+
+    word: str
+    label: str
+    concepts: tuple[Concept, ...]
+    sentence: Callable[[], str]
+
+
+def read_found(given: str) -> Iterator[tuple[str, list[Seen]]]:
+    """A document's id with its mentions. In a table, a document comes again for each of them."""
+    if given == "-":
+        name = "standard input"
+        source, form = Source(name, piped=decoded_lines(cast(io.BufferedReader, sys.stdin.buffer), name)), "jsonl"
+    else:
+        source = Source(path := Path(given).expanduser(), known_columns=["id", *TABLES["ner"].columns])
+        found = None if holds_files(path) else format_of(Opening(path), "text")
+        if found is None or found.rows is None:
+            raise InputError.at(given, None, f"is neither JSON Lines nor a table. {_WANTED}")
+        form = found.name
+    read = BY_NAME[form].rows
+    assert read
+    for number, row in enumerate(read(source), 1):
+        if "entities" in row.columns and form != "csv":
+            yield as_text(number if is_blank(row.get("id")) else row.get("id")), _of_result(row, source.file)
+        else:
+            yield _of_row(row, source.file, is_guarded=form == "csv")
+
+
+def _of_result(row: Row, file: StrPath) -> list[Seen]:
+    text, entities, sections = row.get("text"), row.get("entities"), row.get("sections")
+    if not (isinstance(text, str) and isinstance(entities, list) and all(_is_in(text, entity) for entity in entities)):
+        raise InputError.at(file, row.line, f'needs a "text", and "entities" with a start and an end in it. {_WANTED}')
+    around = Surroundings(cast(Record, {"text": text, "sections": sections if are_sections(sections, text) else []}))
+    return [
+        Seen(
+            text[entity["start"] : entity["end"]],
+            as_text(entity.get("entity_group") or entity.get("label")),
+            tuple((concept["id"], as_text(concept.get("name"))) for concept in concepts_of(entity)),
+            partial(around.sentence, entity["start"], entity["end"]),
+        )
+        for entity in cast(list[Mention], entities)
+    ]
+
+
+def _is_in(text: str, entity: object) -> bool:
+    start, end = (entity.get("start"), entity.get("end")) if isinstance(entity, dict) else (None, None)
+    return type(start) is int and type(end) is int and 0 <= start < end <= len(text)
+
+
+def _of_row(row: Row, file: StrPath, *, is_guarded: bool) -> tuple[str, list[Seen]]:
+    def cell(name: str) -> str:
+        return without_guard(as_text(row.get(name))) if is_guarded else as_text(row.get(name))
+
+    if missing := [name for name in ("id", "word", "concept_id") if name not in row.columns]:
+        raise InputError.at(file, row.line, f"has no column {missing[0]!r}, and so no mentions to count. {_WANTED}")
+    if not (cell("word") or cell("concept_id")):
+        raise InputError.at(file, row.line, "has neither a word nor a concept, so it is no mention. Remove the row.")
+    ids = [part for part in cell("concept_id").split(BETWEEN_CONCEPTS) if part]
+    names = cell("concept_name").split(BETWEEN_CONCEPTS, len(ids) - 1)
+    concepts = tuple(zip(ids, chain(names, repeat("")), strict=False))
+    return cell("id"), [Seen(cell("word"), cell("entity_group"), concepts, partial(cell, "sentence"))]
