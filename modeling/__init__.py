@@ -11,6 +11,7 @@ from .configuration_enhanced_character_bert import EnhancedCharacterBertConfig
 from .configuration_enhanced_encoder import EnhancedEncoderConfig
 from .configuration_static_embedding import StaticEmbeddingConfig
 from .configuration_vgcn_bert import VGCNBertConfig
+from .configuration_vgcn_encoder import VGCNEncoderConfig
 from .configuration_vocabulary_gcn import VocabularyGCNConfig
 from .linking import Linker
 from .linking_lexicon import Lexicon
@@ -48,6 +49,13 @@ from .modeling_vgcn_bert import (
     VGCNBertForSequenceClassification,
     VGCNBertForTokenClassification,
     VGCNBertModel,
+)
+from .modeling_vgcn_encoder import (
+    VGCNEncoderForMaskedLM,
+    VGCNEncoderForPreTraining,
+    VGCNEncoderForSequenceClassification,
+    VGCNEncoderForTokenClassification,
+    VGCNEncoderModel,
 )
 from .modeling_vocabulary_gcn import (
     VocabularyGCNForSequenceClassification,
@@ -106,6 +114,12 @@ __all__ = [
     "VGCNBertForTokenClassification",
     "VGCNBertModel",
     "VGCNBertTokenizer",
+    "VGCNEncoderConfig",
+    "VGCNEncoderForMaskedLM",
+    "VGCNEncoderForPreTraining",
+    "VGCNEncoderForSequenceClassification",
+    "VGCNEncoderForTokenClassification",
+    "VGCNEncoderModel",
     "VocabularyGCNConfig",
     "VocabularyGCNForSequenceClassification",
     "VocabularyGCNForTokenClassification",
@@ -119,6 +133,7 @@ TOKENIZERS: dict[type[transformers.PreTrainedConfig], type[DocumentTokenizer]] =
     EnhancedEncoderConfig: EnhancedEncoderTokenizer,
     StaticEmbeddingConfig: StaticEmbeddingTokenizer,
     VGCNBertConfig: VGCNBertTokenizer,
+    VGCNEncoderConfig: EnhancedEncoderTokenizer,
     VocabularyGCNConfig: VGCNBertTokenizer,
 }
 

@@ -1,46 +1,11 @@
 """VGCN-BERT's configuration."""
 
-from dataclasses import field
-from typing import Any
-
-from .configuration import Json
 from .configuration_enhanced_bert import EnhancedBertConfig
-
-FUSIONS = ("embedding", "add", "concat", "tokens")
-GRAPH_LAYERS = ("gcn", "gat")
+from .configuration_graph import GraphConfig
 
 
-class VGCNBertConfig(EnhancedBertConfig):
-    """BERT's configuration, the vocabulary graph's, and that of the network that reads it.
-
-    Args:
-        fusion: Where node vectors meet BERT: `"embedding"`, `"add"`, `"concat"` or `"tokens"`.
-        graph_layer: `"gcn"`, or `"gat"` for graph attention.
-        graph_size: The width of the graph network.
-        self_weight: λ, the weight of each node's edge to itself.
-        train_self_weight: Whether training moves λ from there.
-        num_graph_tokens: How many tokens the `"tokens"` fusion adds.
-        vocabulary_graph: How the graph was built, and how many `words`, `word_pieces` and `edges` it has.
-    """
+class VGCNBertConfig(GraphConfig, EnhancedBertConfig):
+    """BERT's configuration, the vocabulary graph's, and that of the network that reads it."""
 
     model_type = "vgcn-bert"
     _family = "modeling_vgcn_bert.VGCNBert"
-    _injections = ("none",)
-
-    fusion: str = "embedding"
-    graph_layer: str = "gcn"
-    graph_size: int = 128
-    self_weight: float = 1.0
-    train_self_weight: bool = False
-    num_graph_tokens: int = 16
-    vocabulary_graph: Json = field(default_factory=lambda: {"words": 0, "word_pieces": 0, "edges": 0})
-
-    def __post_init__(self, **kwargs: Any) -> None:
-        super().__post_init__(**kwargs)
-        for name, choices in (("fusion", FUSIONS), ("graph_layer", GRAPH_LAYERS)):
-            if getattr(self, name) not in choices:
-                raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}.")
-
-    @property
-    def side_size(self) -> int:
-        return self.graph_size if self.fusion == "concat" else 0

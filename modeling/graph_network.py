@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import initialization
 
-from .configuration_vgcn_bert import VGCNBertConfig
+from .configuration_graph import GraphConfig
 from .graph_layers import GraphAttention, GraphConvolution
 from .graph_vocabulary import VocabularyGraph
 
@@ -21,7 +21,7 @@ class GraphNetwork(nn.Module):
     No gradient reaches X. Adam would give the embedding of every neighbour of every word a step of full size.
     """
 
-    def __init__(self, config: VGCNBertConfig, output_size: int, *, projected: bool = False) -> None:
+    def __init__(self, config: GraphConfig, output_size: int, *, projected: bool = False) -> None:
         super().__init__()
         layer = GraphAttention if config.graph_layer == "gat" else GraphConvolution
         is_free = config.fusion == "tokens"
@@ -30,7 +30,7 @@ class GraphNetwork(nn.Module):
         self.layers = nn.ModuleList(
             [layer(output_size, None)]
             if is_free
-            else [layer(config.hidden_size, config.graph_size), layer(config.graph_size, output_size)]
+            else [layer(config.piece_size, config.graph_size), layer(config.graph_size, output_size)]
         )
         self.projection = nn.Parameter(torch.zeros(output_size, config.hidden_size)) if projected else None
         self.first_self_weight = config.self_weight

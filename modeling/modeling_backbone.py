@@ -6,6 +6,7 @@ pass. So it is the list of layers that steps in, outside each layer's call, and 
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -25,20 +26,30 @@ _current = _Pass()
 class _Entered:
     """Stands for a layer in its encoder's loop."""
 
-    def __init__(self, layer: nn.Module, depth: int, before: BeforeLayer) -> None:
-        self._layer, self._depth, self._before = layer, depth, before
+    def __init__(self, layers: "_Layers", depth: int, before: BeforeLayer) -> None:
+        self._layers, self._depth, self._before = layers, depth, before
 
     def __call__(self, hidden: Tensor, *args: Any, **kwargs: Any) -> Any:
-        return self._layer(self._before(self._depth, hidden), *args, **kwargs)
+        layer, hidden = self._layers[self._depth], self._before(self._depth, hidden)
+        if self._layers.training and getattr(self._layers, "gradient_checkpointing", False):
+            return self._layers.checkpointed(partial(layer, **kwargs), hidden, *args)
+        return layer(hidden, *args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._layer, name)
+        return getattr(self._layers[self._depth], name)
 
 
 class _Layers(nn.ModuleList):
+    gradient_checkpointing: bool  # only for layers that cannot do it themselves, as MPNet's
+    _gradient_checkpointing_func: Callable[..., Any]
+
     def __iter__(self) -> Iterator[Any]:
-        layers, before = list(self._modules.values()), _current.before_layer
-        return iter(layers if before is None else [_Entered(own, depth, before) for depth, own in enumerate(layers)])
+        if (before := _current.before_layer) is None:
+            return super().__iter__()
+        return iter([_Entered(self, depth, before) for depth in range(len(self))])
+
+    def checkpointed(self, layer: Callable[..., Any], *inputs: Any) -> Any:
+        return self._gradient_checkpointing_func(layer, *inputs)
 
 
 def layer_lists(backbone: PreTrainedModel) -> list[str]:
@@ -51,7 +62,9 @@ def layer_lists(backbone: PreTrainedModel) -> list[str]:
 def open_layers(backbone: PreTrainedModel) -> PreTrainedModel:
     """The same backbone, ready for `run`. No weight changes its name."""
     (name,) = layer_lists(backbone)
-    backbone.set_submodule(name, _Layers(backbone.get_submodule(name)))
+    backbone.set_submodule(name, layers := _Layers(backbone.get_submodule(name)))
+    if not backbone.supports_gradient_checkpointing:
+        layers.gradient_checkpointing = False
     return backbone
 
 

@@ -7,47 +7,24 @@ Low-Resource Specialised Domains", after Lu, Du and Nie (2020).
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 from transformers.utils.output_capturing import capture_outputs
 
 from .configuration_vgcn_bert import VGCNBertConfig
-from .graph_network import GraphNetwork, GraphTokens, initialise
-from .graph_sharding import whole
-from .graph_vocabulary import VocabularyGraph
+from .graph_fusion import FusedEncoder, WithGraph
 from .head_language import GraftedForMaskedLM, GraftedForPreTraining
 from .head_sequences import GraftedForSequenceClassification
 from .head_tokens import GraftedForTokenClassification
-from .modeling_base import EncoderOutput, masked_mean, required
+from .modeling_base import EncoderOutput
 from .modeling_injected import InjectedBert
 
 
-class _WithGraph:
-    config: VGCNBertConfig
-
-    def _init_weights(self, module: nn.Module) -> None:
-        super()._init_weights(module)  # type: ignore[misc]
-        initialise(module)
-
-
-class VGCNBertModel(_WithGraph, InjectedBert):
-    """With e a token's embedding, g its node vector and P a projection that starts at 0, the fusions are
-
-    embedding  BERT(e + gP)
-    add        BERT(e) + gP, where `[CLS]` takes the mean of the text's g
-    concat     BERT(e), and the head reads ReLU([BERT(e); g])
-    tokens     BERT([e, G]), with G sixteen more tokens that sum up the text's part of the graph
-    """
+class VGCNBertModel(FusedEncoder, InjectedBert):
+    """The encoder alone."""
 
     config: VGCNBertConfig
     _auto_class = "AutoModel"
-
-    def _graft(self) -> None:
-        config = self.config
-        self.graph = VocabularyGraph(config.vocab_size, config.vocabulary_graph)
-        self.gcn = GraphNetwork(config, config.graph_size, projected=config.fusion in ("embedding", "add"))
-        if config.fusion == "tokens":
-            self.graph_tokens = GraphTokens(config.graph_size, config.num_graph_tokens)
 
     @capture_outputs
     def forward(
@@ -64,12 +41,8 @@ class VGCNBertModel(_WithGraph, InjectedBert):
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]. The last two kinds of id belong to other families, and are not read."""
-        input_ids = required(input_ids, "input_ids")
-        fusion, is_text = self.config.fusion, self.text_mask(input_ids, attention_mask)
-        starts = self.word_starts(input_ids, is_text) | ~is_text
-        # The lookup comes first: that is when FSDP gathers a table that the decoder shares.
-        words = self._word_vectors(input_ids, None) if inputs_embeds is None else inputs_embeds
-        vectors = self.gcn(self.graph, whole(self.embeddings.word_embeddings.weight, words), input_ids, starts)
+        fusion = self.config.fusion
+        words, vectors, is_text = self._read_graph(input_ids, attention_mask, inputs_embeds, word_starts)
         inputs = words + vectors if fusion == "embedding" else words
         hidden = self.embeddings(inputs_embeds=inputs, token_type_ids=token_type_ids, position_ids=position_ids)
 
@@ -81,15 +54,10 @@ class VGCNBertModel(_WithGraph, InjectedBert):
         states = [
             s[:, : words.size(1)] for s in self._layers(hidden, attention_mask, None, output_hidden_states, kwargs)
         ]
-        if fusion == "add":
-            states[-1] = states[-1] + vectors.where(is_text[..., None], masked_mean(vectors, is_text)[:, None])
-        return self._output(states, vectors if fusion == "concat" else None)
-
-    def side_by_side(self, states: Tensor, side: Tensor) -> Tensor:
-        return super().side_by_side(states, side).relu()
+        return self._fused_output(states, vectors, is_text)
 
 
-class VGCNBertForPreTraining(_WithGraph, GraftedForPreTraining):
+class VGCNBertForPreTraining(WithGraph, GraftedForPreTraining):
     """The encoder with heads for masked words and for the next sentence."""
 
     config: VGCNBertConfig
@@ -97,7 +65,7 @@ class VGCNBertForPreTraining(_WithGraph, GraftedForPreTraining):
     _auto_class = "AutoModelForPreTraining"
 
 
-class VGCNBertForMaskedLM(_WithGraph, GraftedForMaskedLM):
+class VGCNBertForMaskedLM(WithGraph, GraftedForMaskedLM):
     """The encoder with a head for masked words."""
 
     config: VGCNBertConfig
@@ -105,7 +73,7 @@ class VGCNBertForMaskedLM(_WithGraph, GraftedForMaskedLM):
     _auto_class = "AutoModelForMaskedLM"
 
 
-class VGCNBertForTokenClassification(_WithGraph, GraftedForTokenClassification):
+class VGCNBertForTokenClassification(WithGraph, GraftedForTokenClassification):
     """The encoder with a head over words, for entities."""
 
     config: VGCNBertConfig
@@ -113,7 +81,7 @@ class VGCNBertForTokenClassification(_WithGraph, GraftedForTokenClassification):
     _auto_class = "AutoModelForTokenClassification"
 
 
-class VGCNBertForSequenceClassification(_WithGraph, GraftedForSequenceClassification):
+class VGCNBertForSequenceClassification(WithGraph, GraftedForSequenceClassification):
     """The encoder with a head for classes, relations, similarity or inference."""
 
     config: VGCNBertConfig

@@ -24,7 +24,7 @@ TOKENIZER_FILE = "tokenizer.json"
 COPY_AGAIN = "Copy the whole checkpoint again."
 
 Text = str | Sequence[str]  # a string, or its words
-Column = list[int] | list[list[int]]  # a value a token
+Column = list[int] | list[list[int]] | list[tuple[int, ...]]  # a value a token
 Spans = Sequence[tuple[int, int, str | int]]
 
 
@@ -116,7 +116,7 @@ class ConceptTokenizer(TokenizersBackend):
         **kwargs: Any,
     ) -> BatchEncoding:
         """`concept_spans` replaces the linker for `text`: `(start, end, id)` triples, or a list of them for a batch."""
-        encoded = super()._encode_plus(text, text_pair, **kwargs)
+        encoded = self._encode_pieces(text, text_pair, **kwargs)
         if is_split := bool(kwargs.get("is_split_into_words")):
             is_batch = bool(text) and not isinstance(text[0], str)
         else:
@@ -148,7 +148,8 @@ class ConceptTokenizer(TokenizersBackend):
         owners = encoded.get("overflow_to_sample_mapping", range(len(examples)))
         for encoding, owner in zip(encoded.encodings, owners, strict=True):
             for name, values in self._token_features(encoding, sides[owner]).items():
-                features.setdefault(name, []).append(values)
+                if name in encoded or name in self.model_input_names:
+                    features.setdefault(name, []).append(values)
 
         is_flat = not is_batch and not kwargs.get("return_overflowing_tokens")
         encoded.update({name: rows[0] if is_flat else rows for name, rows in features.items()})
@@ -156,21 +157,24 @@ class ConceptTokenizer(TokenizersBackend):
             encoded.update({name: values if name == "length" else [values] for name, values in encoded.items()})
         return encoded.convert_to_tensors(return_tensors)
 
+    def _encode_pieces(self, *texts: Text | Sequence[Text] | None, **options: Any) -> BatchEncoding:
+        return super()._encode_plus(*texts, **options)
+
     def _token_features(self, encoding: Encoding, sides: list[Side]) -> dict[str, Column]:
         """The inputs that this family adds to the encoder's, each a list with one value a token."""
         if self.lexicon is None:
             return {}
-        spans = self._token_spans(encoding, sides)
-        concept_ids = np.zeros(len(encoding), int)
+        return self._concept_features(len(encoding), np.array(token_spans(encoding, sides), int).reshape(-1, 4), sides)
+
+    def _concept_features(self, size: int, spans: np.ndarray, sides: list[Side]) -> dict[str, Column]:
+        """`spans` is [tokens of the text, 4], as `token_spans` gives them."""
+        concept_ids = np.zeros(size, int)
         for number, side in enumerate(sides):
             if len(tokens := spans[spans[:, 1] == number]):
                 first = bisect_right(side.mentions, tokens[0, 2], key=lambda mention: mention.end)
                 stop = bisect_left(side.mentions, tokens[-1, 3], key=lambda mention: mention.start)
                 concept_ids[tokens[:, 0]] = concepts_of(tokens[:, 2:], side.mentions[first:stop])
         return {"concept_ids": concept_ids.tolist()}
-
-    def _token_spans(self, encoding: Encoding, sides: list[Side]) -> np.ndarray:
-        return np.array(token_spans(encoding, sides), int).reshape(-1, 4)
 
     def _given(self, text: str, spans: Spans) -> list[Mention]:
         if self.lexicon is None:

@@ -18,7 +18,8 @@ _INVISIBLE = r"[\p{Cf}&&[^\x{200c}\x{200d}]]"  # these two are part of Persian a
 class EnhancedEncoderTokenizer(DocumentTokenizer):
     """The backbone's own inputs, `concept_ids` from the checkpoint's lexicon, and two that ids alone cannot tell.
 
-    `word_starts` is 1 for each word's first piece, and `segment_ids` for the pieces of a pair's second text.
+    `word_starts` is 1 for each word's first piece, and `segment_ids` for the pieces of a pair's second text. In
+    `offset_mapping`, a piece does not include the space before it.
     """
 
     # With an `__init__` of its own, transformers would hand it the vocabulary alone, and not the whole tokenizer.
@@ -48,31 +49,37 @@ class EnhancedEncoderTokenizer(DocumentTokenizer):
         text = text if normalizer is None else normalizer.normalize_str(text)
         return [text[start:end] for start, end in word_spans(text).tolist()]
 
-    def _encode_plus(
-        self, text: Text | Sequence[Text], text_pair: Text | Sequence[Text] | None = None, **kwargs: Any
-    ) -> BatchEncoding:
-        return super()._encode_plus(text, text_pair, **kwargs)
-
-    def _token_spans(self, encoding: Encoding, sides: list[Side]) -> np.ndarray:
-        return self._aligned(encoding, sides)[0]
-
-    def _aligned(self, encoding: Encoding, sides: list[Side]) -> tuple[np.ndarray, np.ndarray]:
-        spans = np.array(token_spans(encoding, sides), int).reshape(-1, 4)
-        opens = np.zeros(len(spans), bool)
-        for number, side in enumerate(sides):
-            if (own := spans[:, 1] == number).any():
-                words = word_spans(side.text, spans[own, 2].min(), spans[own, 3].max())
-                spans[own, 2:], opens[own] = align(words, spans[own, 2:])
-        return spans, opens
+    def _encode_pieces(self, *texts: Text | Sequence[Text] | None, **options: Any) -> BatchEncoding:
+        """Words that are given apart get their spaces back, or byte-level pieces would read them as one word."""
+        return super()._encode_pieces(*map(_spaced, texts) if options.get("is_split_into_words") else texts, **options)
 
     def _token_features(self, encoding: Encoding, sides: list[Side]) -> dict[str, Column]:
-        spans, opens = self._aligned(encoding, sides)
+        spans = np.array(token_spans(encoding, sides), int).reshape(-1, 4)
+        tokens, numbers = spans[:, 0], np.array([word or 0 for word in encoding.word_ids], int)
         word_starts, segment_ids = np.zeros((2, len(encoding)), int)
-        word_starts[spans[:, 0]], segment_ids[spans[:, 0]] = opens, spans[:, 1]
-        own = {"word_starts": word_starts.tolist(), "segment_ids": segment_ids.tolist()}
-        return own | super()._token_features(encoding, sides)
+        offsets = np.zeros((len(encoding), 2), int)
+        for number, side in enumerate(sides):
+            if (own := spans[:, 1] == number).any():
+                given = numbers[tokens[own]]
+                raw = spans[own, 2:] - (given[:, None] > 0 if side.word_starts else 0)
+                spans[own, 2:], word_starts[tokens[own]] = align(word_spans(side.text, raw.min(), raw.max()), raw)
+                shifts = np.array(side.word_starts)[given, None] if side.word_starts else 0
+                offsets[tokens[own]], segment_ids[tokens[own]] = spans[own, 2:] - shifts, number
+        return {
+            "word_starts": word_starts.tolist(),
+            "segment_ids": segment_ids.tolist(),
+            "offset_mapping": list(map(tuple, offsets.tolist())),
+            **self._concept_features(len(encoding), spans, sides),
+        }
 
     def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
         word_starts, segment_ids = np.zeros((2, len(document.piece_ids)), np.int32)
         word_starts[document.pieces_before[:-1]] = 1
         return {**super()._piece_features(document), "word_starts": word_starts, "segment_ids": segment_ids}
+
+
+def _spaced(words: Any) -> Any:
+    """A list of words, or any nesting of such lists, with a space before each word but the first."""
+    if not words or not isinstance(words[0], str):
+        return words and type(words)(map(_spaced, words))
+    return [words[0], *(f" {word}" for word in words[1:])]

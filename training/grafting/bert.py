@@ -51,9 +51,11 @@ def tokens_of(tokenizer: DocumentTokenizer) -> list[str]:
 
 
 def inherited(config: GraftedConfig) -> Json:
-    """What a model of another family keeps of the BERT that it is made of."""
+    """What a model of another family keeps of the encoder that it is made of."""
     ours = ("num_continuation_pieces", "non_word_ids", "base_model", "training_data", "word_sources")
-    return shape_of(config.to_dict()) | {name: getattr(config, name) for name in ours}
+    settings = config.to_dict()
+    nested = ("backbone_config", "bos_token_id", "eos_token_id") if "backbone_config" in settings else ()
+    return shape_of(settings) | {name: settings[name] for name in (*ours, *nested)}
 
 
 def retyped(tokenizer: DocumentTokenizer, family: type[Tokenizer]) -> Tokenizer:

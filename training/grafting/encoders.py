@@ -1,5 +1,6 @@
 """Read any encoder that is not a BERT with WordPiece, and refuse by name one that cannot be grafted."""
 
+import copy
 from pathlib import Path
 
 import torch
@@ -60,7 +61,7 @@ def load_encoder(source: str) -> Parts:
     config = EnhancedEncoderConfig(
         backbone_config=_backbone_config(source, settings),
         max_position_embeddings=tokenizer.model_max_length,
-        pad_token_id=tokenizer.pad_token_id,
+        **{name: getattr(tokenizer, name) for name in ("pad_token_id", "bos_token_id", "eos_token_id")},
         tie_word_embeddings=getattr(own, "tie_word_embeddings", True),
         non_word_ids=[getattr(tokenizer, f"{name}_id") for name in _SPECIAL_TOKENS],
         base_model=None if Path(source).exists() else source,
@@ -154,14 +155,11 @@ def _add_word_head(source: str, parts: Parts, probe: torch.Tensor) -> None:
     config = parts.config
     with opening(source):
         model, report = AutoModelForMaskedLM.from_pretrained(
-            source,
-            config=config.backbone.from_dict(config.backbone.to_dict()),
-            dtype="float32",
-            output_loading_info=True,
+            source, config=copy.deepcopy(config.backbone), dtype="float32", output_loading_info=True
         )
     decoder, inside = model.get_output_embeddings(), set(model.base_model.modules())
-    layers = [own for own in model.modules() if own not in inside and own is not decoder]
-    dense, norms = ([own for own in layers if isinstance(own, kind)] for kind in (nn.Linear, nn.LayerNorm))
+    layers = [layer for layer in model.modules() if layer not in inside and layer is not decoder]
+    dense, norms = ([layer for layer in layers if isinstance(layer, kind)] for kind in (nn.Linear, nn.LayerNorm))
     if report["missing_keys"] or len(dense) != 1 or len(norms) != 1 or not isinstance(decoder, nn.Linear):
         return
     if decoder.weight.shape != (config.vocab_size, config.piece_size):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.modeling.configuration import Json
-from graftbert.modeling.configuration_vgcn_bert import FUSIONS, GRAPH_LAYERS
+from graftbert.modeling.configuration_graph import FUSIONS, GRAPH_LAYERS
 
 from ..core.options import Given, Options, option
 

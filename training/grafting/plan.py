@@ -10,6 +10,7 @@ from graftbert.data_scripts.corpora.corpus import Corpus
 from graftbert.data_scripts.corpora.options import CorpusOptions
 from graftbert.data_scripts.errors import InputError
 from graftbert.modeling.configuration import Json
+from graftbert.modeling.configuration_graph import GraphConfig
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
 
 from ..core.options import PathOption, resolve
@@ -83,6 +84,8 @@ def plan_graft(options: GraftOptions) -> GraftPlan:
     corpus = Corpus(options.corpus, resolve(CorpusOptions, vars(options))) if options.corpus else None
     folder = locate_knowledge(knowledge) if knowledge else Path()
     base = KnowledgeBase.load(folder) if knowledge else None
+    if options.fusion == "tokens" and not current.has_vocabulary_graph and not _has_word_pieces(source, settings):
+        settings["max_position_embeddings"] -= GraphConfig.num_graph_tokens  # they take positions
     return GraftPlan(source, settings, current, wanted, base, folder, corpus)
 
 
@@ -132,10 +135,12 @@ def _require_possible(source: str, current: Architecture, wanted: Architecture, 
         )
 
 
+def _has_word_pieces(source: str, settings: Json) -> bool:
+    return "backbone_config" not in settings if architectures.of(settings) else is_bert(source, settings)
+
+
 def _require_word_pieces(source: str, settings: Json, current: Architecture, wanted: Architecture) -> None:
-    if wanted.takes_any_encoder or not current.takes_any_encoder:
-        return
-    if "backbone_config" in settings or not (architectures.of(settings) or is_bert(source, settings)):
+    if current.takes_any_encoder and not wanted.takes_any_encoder and not _has_word_pieces(source, settings):
         raise InputError(
             f"--architecture {wanted.name} needs a BERT with WordPiece, such as google-bert/bert-base-uncased, and "
             f"{source} is none. For it, choose bert, concat-bert, enhanced-bert or vgcn-bert."

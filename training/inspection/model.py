@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import BatchEncoding, PreTrainedModel
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.modeling import EnhancedBertConfig
+from graftbert.modeling import EnhancedBertConfig, EnhancedEncoderConfig
 from graftbert.modeling.graph_vocabulary import COOCCURRENCE, HYPERNYM, SYNONYM
 
 from ..core.options import Source
@@ -18,6 +18,7 @@ from ..grafting.bert import inherited
 from ..grafting.checkpoints import head_of, load_grafted, locate, read_settings
 from ..grafting.injection_meter import InjectionMeter
 from ..grafting.parts import Parts
+from ..grafting.piece_texts import spell_out
 
 EDGE_KINDS = {COOCCURRENCE: "co-occurrence", SYNONYM: "synonym", HYPERNYM: "hypernym"}
 
@@ -64,12 +65,12 @@ class Inspection:
             raise InputError(
                 f"{self.source} has no vocabulary graph. For its concepts, use `graftbert knowledge link`."
             )
-        (encoding,) = self.tokenizer.pieces([word])
-        if len(set(encoding.word_ids)) != 1:
+        ((ids, _, opens_word),) = self.tokenizer.split([f" {word}"])
+        if opens_word.sum() != 1:
             raise InputError(
                 f"--word takes single words, and the tokenizer cuts {word!r} into {self.tokenizer.words(word)}."
             )
-        graph, pieces = self.encoder.graph, torch.tensor(encoding.ids)
+        graph, pieces = self.encoder.graph, torch.from_numpy(ids).long()
         nodes = graph.word_nodes(pieces, torch.zeros_like(pieces), pieces.new_zeros(1)).tolist()
         found: list[Node] = []
         for node in dict.fromkeys(nodes):
@@ -113,7 +114,8 @@ class Inspection:
 
     def _without_graph(self) -> PreTrainedModel:
         if self.architecture.has_vocabulary_graph:
-            config = EnhancedBertConfig(**inherited(self.encoder.config))
+            settings = inherited(self.encoder.config)
+            config = (EnhancedEncoderConfig if "backbone_config" in settings else EnhancedBertConfig)(**settings)
         else:
             config = copy.deepcopy(self.encoder.config)
             config.injection = "none"
@@ -124,8 +126,8 @@ class Inspection:
     def _name(self, node: int) -> str:
         graph = self.encoder.graph
         pieces = graph.pieces[graph.first_piece[node] : graph.first_piece[node + 1]].tolist()
-        first, *rest = self.tokenizer.convert_ids_to_tokens(pieces)
-        return first + "".join(piece.removeprefix("##") for piece in rest)
+        (text,) = spell_out(self.tokenizer, [pieces])
+        return text[1:] if text.startswith(" ") else f"##{text}"
 
     def _edge(self, edge: int) -> Edge:
         graph = self.encoder.graph

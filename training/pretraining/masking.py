@@ -9,13 +9,16 @@ import torch
 from graftbert.modeling.head_crf import IGNORED
 from graftbert.modeling.prediction_batches import pad
 from graftbert.modeling.text_characters import CLS, MASK, SEP, framed, spell
+from graftbert.modeling.text_pieces import align, word_spans
 from graftbert.modeling.tokenization_concepts import concepts_of
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
 from ..grafting.bert import tokens_of
+from ..grafting.piece_texts import spell_out
 from .pairs import Pair, Segment
 
 MASKED, REPLACED = 0.8, 0.1  # of the chosen tokens; the rest stay as they are
+_OF_THE_TEXT = frozenset(["concept_ids", "character_ids", "word_starts"])
 
 
 class Shown(NamedTuple):
@@ -32,7 +35,10 @@ class Masker:
     def __init__(self, tokenizer: DocumentTokenizer, probability: float, *, whole_words: bool) -> None:
         self.tokenizer, self.probability, self.whole_words = tokenizer, probability, whole_words
         self.tokens = tokens_of(tokenizer)
-        self.continues = np.array([token.startswith("##") for token in self.tokens])
+        texts = spell_out(tokenizer, [[index] for index in range(len(self.tokens))])
+        self.continues = np.array([not text[:1].isspace() for text in texts])  # whether no space comes before it
+        self.texts = [text.strip() for text in texts]
+        self.is_blank = np.array([not text for text in self.texts])
         self.is_predictable = ~np.isin(np.arange(len(self.tokens)), tokenizer.all_special_ids)
         self.substitutes = np.flatnonzero(self.is_predictable & [token[:7] != "[unused" for token in self.tokens])
         self.cls, self.sep, self.mask = tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.mask_token_id
@@ -40,42 +46,54 @@ class Masker:
     def __call__(self, pairs: Sequence[Pair]) -> dict[str, torch.Tensor]:
         names = self.tokenizer.model_input_names
         examples: list[dict[str, np.ndarray | Sequence[object]]] = []
-        shown = []
+        shown: list[Shown] = []
         for segments, _, random in pairs:
-            first, second = (passage.ids[start:stop] for passage, start, stop in segments)
-            original = np.r_[self.cls, first, self.sep, second, self.sep]
-            chosen, hidden, ids = self._corrupt(original, random)
-            in_second = np.arange(len(ids)) > len(first) + 1
+            closed = [np.r_[passage.ids[start:stop], self.sep] for passage, start, stop in segments]
+            original = np.r_[self.cls, *closed]
+            joins = np.r_[False, *(np.r_[self._within_words(segment), False] for segment in segments)]
+            chosen, hidden, ids = self._corrupt(original, joins, len(segments) + 1, random)
+            types = {"token_type_ids": np.arange(len(ids)) > len(closed[0])} if "token_type_ids" in names else {}
             labels = np.where(chosen, original, IGNORED)
-            examples.append(
-                {"input_ids": ids, "token_type_ids": in_second, "attention_mask": np.ones_like(ids), "labels": labels}
-            )
-            if "concept_ids" in names or "character_ids" in names:
-                sides = slice(1, len(first) + 1), slice(len(first) + 2, -1)
-                shown += [
-                    self._show(segment, ids[side], hidden[side]) for segment, side in zip(segments, sides, strict=True)
-                ]
+            examples.append({"input_ids": ids, **types, "attention_mask": np.ones_like(ids), "labels": labels})
+            if _OF_THE_TEXT.intersection(names):
+                sides = slice(1, len(closed[0])), slice(len(closed[0]) + 1, -1)
+                shown += [self._show(own, ids[side], hidden[side]) for own, side in zip(segments, sides, strict=False)]
 
-        if "concept_ids" in names:
-            mentions = self.tokenizer.link_unwrapped([segment.text for segment in shown])
-            concepts = [concepts_of(np.array(segment.spans), own) for segment, own in zip(shown, mentions, strict=True)]
-            for example, a, b in zip(examples, concepts[::2], concepts[1::2], strict=True):
-                example["concept_ids"] = [0, *a, 0, *b, 0]
-        if "character_ids" in names:
-            spellings = list(map(self._spell, shown))
-            for example, one, other in zip(examples, spellings[::2], spellings[1::2], strict=True):
-                example["character_ids"] = [framed(CLS), *one, framed(SEP), *other, framed(SEP)]
+        for name in sorted(_OF_THE_TEXT.intersection(names)):
+            columns = iter(self._derive(name, shown))
+            first, last = ([framed(CLS)], [framed(SEP)]) if name == "character_ids" else ([0], [0])
+            for example, pair in zip(examples, pairs, strict=True):
+                example[name] = [*first, *(value for _ in pair.segments for value in (*next(columns), *last))]
         batch = pad(examples, self.tokenizer.pad_token_id)
+        if pairs[0].label is None:
+            return batch
         return {**batch, "next_sentence_label": torch.tensor([pair.label for pair in pairs])}
 
-    def _corrupt(self, ids: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def _derive(self, name: str, shown: list[Shown]) -> list[np.ndarray] | list[list[tuple[int, ...]]]:
+        """An input of each segment, from what the model sees of it."""
+        if name == "character_ids":
+            return list(map(self._spell, shown))
+        if name == "word_starts":
+            return [align(word_spans(segment.text), np.array(segment.spans))[1] for segment in shown]
+        mentions = self.tokenizer.link_unwrapped([segment.text for segment in shown])
+        return [concepts_of(np.array(segment.spans), own) for segment, own in zip(shown, mentions, strict=True)]
+
+    def _within_words(self, segment: Segment) -> np.ndarray:
+        """Which tokens are chosen with the one before them."""
+        passage, tokens = segment.passage, slice(segment.first, segment.stop)
+        if self.whole_words and "word_starts" in self.tokenizer.model_input_names:
+            return ~align(word_spans(passage.text), np.c_[passage.starts, passage.ends])[1][tokens]
+        return self.continues[passage.ids[tokens]] & self.whole_words
+
+    def _corrupt(
+        self, ids: np.ndarray, joins: np.ndarray, frame: int, random: np.random.Generator
+    ) -> tuple[np.ndarray, ...]:
         """Which tokens are to be predicted, which of those are hidden, and the ids that the model gets."""
         eligible = self.is_predictable[ids]
-        joins = self.continues[ids] & np.r_[False, eligible[:-1]] & self.whole_words
-        unit = (~joins).cumsum() - 1
+        unit = (~(joins & eligible & np.r_[False, eligible[:-1]])).cumsum() - 1
         sizes = np.bincount(unit, eligible)
         order = random.permutation(np.flatnonzero(sizes))
-        budget = max(1, round(self.probability * (len(ids) - 3)))
+        budget = max(1, round(self.probability * (len(ids) - frame)))
         # The unit that crosses the budget is taken if that comes closer to it.
         chosen = np.isin(unit, order[: max(1, np.count_nonzero(sizes[order].cumsum() - sizes[order] / 2 < budget))])
         fate = random.random(len(sizes))[unit]
@@ -86,17 +104,21 @@ class Masker:
     def _show(self, segment: Segment, ids: np.ndarray, hidden: np.ndarray) -> Shown:
         """The text with its hidden tokens rewritten. Even the spaces around those follow from visible tokens alone."""
         passage, first, stop = segment
-        starts, ends = passage.starts[first:stop].tolist(), passage.ends[first:stop].tolist()
-        text, spans, follows_hidden = "", [], True
-        for token, (index, is_hidden) in enumerate(zip(ids.tolist(), hidden.tolist(), strict=True)):
-            if is_hidden or follows_hidden:
-                text += "" if self.continues[index] else " "
-            else:
-                text += passage.text[ends[token - 1] : starts[token]]
-            word = self.tokens[index].removeprefix("##") if is_hidden else passage.text[starts[token] : ends[token]]
-            spans.append((len(text), len(text) + len(word)))
-            text += word
-            follows_hidden = is_hidden
+        starts, ends = passage.starts[first:stop], passage.ends[first:stop]
+        # Bytes of one character all point to it, so those beside a hidden one are rewritten too.
+        secret = np.flatnonzero(hidden & ~self.is_blank[passage.ids[first:stop]])
+        shares = ((starts[:, None] < ends[secret]) & (ends[:, None] > starts[secret])).any(1)
+        rewritten = hidden | (shares & ~self.is_blank[ids])
+        text, spans, read = "", [], None  # `read` is how far the passage has been copied, if the last token was
+        columns = (column.tolist() for column in (ids, rewritten, starts, ends))
+        for index, is_rewritten, start, end in zip(*columns, strict=True):
+            if is_rewritten or read is None:
+                text, read = text + ("" if self.continues[index] else " "), start
+            word = self.texts[index] if is_rewritten or not self.texts[index] else passage.text[start:end]
+            place = len(text) + start - read
+            spans.append((place, place + max(len(word), 1)))  # a space alone goes with the next character
+            text += word if is_rewritten else passage.text[read : start + len(word)]
+            read = None if is_rewritten else max(read, start + len(word))
         return Shown(ids, text, spans)
 
     def _spell(self, segment: Shown) -> list[tuple[int, ...]]:

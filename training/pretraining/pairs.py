@@ -23,8 +23,10 @@ class Segment(NamedTuple):
 
 
 class Pair(NamedTuple):
-    segments: tuple[Segment, Segment]
-    label: int
+    """For a model that does not predict the next sentence, it is one segment, with no label."""
+
+    segments: tuple[Segment, ...]
+    label: int | None
     random: np.random.Generator  # to mask it with
 
 
@@ -69,8 +71,8 @@ def hold_out(passages: Passages, wanted: int) -> tuple[Rows, Rows]:
 class Pairs:
     """`size` pairs, epoch after epoch. Each epoch takes every one of `rows` once, in a new order, and cuts it anew."""
 
-    def __init__(self, passages: Passages, rows: Rows, *, size: int, seed: int) -> None:
-        self.passages, self.rows, self.size, self.seed = passages, rows, size, seed
+    def __init__(self, passages: Passages, rows: Rows, *, size: int, seed: int, paired: bool = True) -> None:
+        self.passages, self.rows, self.size, self.seed, self.paired = passages, rows, size, seed, paired
 
     def __len__(self) -> int:
         return self.size
@@ -81,6 +83,8 @@ class Pairs:
         random = np.random.default_rng([self.seed, 0, index])
         position = self._shuffled(*divmod(index, len(self.rows)))
         own = self.passages[self.rows[position]]
+        if not self.paired:
+            return Pair((Segment(own, 0, len(own.ids)),), None, random)
         elsewhere = int(random.integers(len(self.rows) - own.siblings))
         other = self.passages[self.rows[elsewhere + own.siblings * (elsewhere >= position - own.place)]]
 

@@ -1,5 +1,6 @@
 """Split and tokenise a corpus once, into an Arrow file of passages that each fill one training pair."""
 
+import json
 import logging
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from graftbert.data_scripts.files.output import staged_file
 from graftbert.modeling.text_layout import read_layout
 from graftbert.modeling.text_sentences import split_sentences
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
+from graftbert.modeling.tokenization_word_pieces import WordPieceTokenizer
 
 from .parallel import map_documents
 
@@ -70,7 +72,11 @@ class Passages:
 def cache_name(corpus: Corpus, tokenizer: DocumentTokenizer, capacity: int) -> str:
     """A checkpoint knows its corpus by this name too, so the formula must not change."""
     backend = tokenizer.backend_tokenizer
-    reading = [backend.normalizer.__getstate__().decode(), repr(sorted(tokenizer.get_vocab().items()))]
+    if isinstance(tokenizer, WordPieceTokenizer):
+        reading = [backend.normalizer.__getstate__().decode(), repr(sorted(tokenizer.get_vocab().items()))]
+    else:
+        steps = json.loads(backend.to_str())
+        reading = [json.dumps(steps[name]) for name in ("normalizer", "pre_tokenizer", "model", "added_tokens")]
     return f"{digest_of(['2', corpus.digest(), str(capacity), *reading])}.arrow"
 
 
@@ -115,14 +121,10 @@ def _table(tokenizer: DocumentTokenizer, capacity: int, documents: list[str]) ->
     rows: list[Passage] = []
     skipped = offset = 0
     layouts = list(map(read_layout, documents))
-    for layout, encoding in zip(layouts, tokenizer.pieces([layout.text for layout in layouts]), strict=True):
-        ids, (starts, ends) = np.array(encoding.ids, np.int32), np.array(encoding.offsets, np.int32).reshape(-1, 2).T
+    for layout, pieces in zip(layouts, tokenizer.split([layout.text for layout in layouts]), strict=True):
+        ids, (starts, ends) = pieces.ids, pieces.spans.T
         sentences = np.unique(np.searchsorted(starts, [start for start, _ in split_sentences(layout)])).tolist()
-        runs = list(
-            _runs(
-                sentences, np.flatnonzero(np.diff(np.array(encoding.word_ids), prepend=-1)).tolist(), len(ids), capacity
-            )
-        )
+        runs = list(_runs(sentences, np.flatnonzero(pieces.opens_word).tolist(), len(ids), capacity))
         skipped += not runs
         for place, (first, stop) in enumerate(runs):
             inner = np.array(sentences[bisect_right(sentences, first) : bisect_left(sentences, stop)], np.int32) - first

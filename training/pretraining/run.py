@@ -37,7 +37,6 @@ from .word_vocabulary import with_words_of
 logger = logging.getLogger(__name__)
 
 OPTION_GROUPS = (PretrainOptions, TrainingArguments)
-_FRAME = 3  # [CLS], and a [SEP] after each segment
 _OF_FIRST_PHASE = ("model_name_or_path", "architecture", "knowledge", "seed")
 
 
@@ -124,13 +123,19 @@ def _run_phase(
 
 
 def _prepare(plan: GraftPlan, options: PretrainOptions, given: Given, checkpoint: Path | None) -> Pretrainer:
-    corpus, capacity = cast(Corpus, plan.corpus), options.max_seq_length - _FRAME
+    corpus = cast(Corpus, plan.corpus)
     arguments = pretraining_arguments(given, options, plan.settings.get("hidden_size", 768))
     set_seed(arguments.seed)
     parts = on_first_process(arguments, lambda: _parts(plan, corpus, options, checkpoint))
+    paired = parts.config.has_next_sentence_head and parts.config.type_vocab_size > 1
+    if not paired and "nsp" in (arguments.metric_for_best_model or ""):
+        raise InputError(f"{plan.source} does not predict the next sentence. Choose another --metric_for_best_model.")
+    capacity = options.max_seq_length - 2 - paired  # [CLS], and a [SEP] after each segment
     name = on_first_process(arguments, lambda: cache_name(corpus, parts.tokenizer, capacity))
     passages = prepare_passages(corpus, parts.tokenizer, capacity, options.preprocessing_num_workers, name)
-    if not len(passages) or len(passages.document_of(0)) == len(passages):
+    if not len(passages) and not paired:
+        raise InputError("The corpus has no document of two tokens or more.")
+    if paired and (not len(passages) or len(passages.document_of(0)) == len(passages)):
         raise InputError(
             f"The corpus has {'only one' if len(passages) else 'no'} document of two tokens or more, and next-sentence "
             "pairs are drawn across documents. Put a blank line between documents, or see --document_boundary."
@@ -143,10 +148,10 @@ def _prepare(plan: GraftPlan, options: PretrainOptions, given: Given, checkpoint
 
     set_seed(arguments.seed)
     model = parts.build("ForPreTraining")
-    _choose_trainable(model, options)
+    _choose_trainable(model, options, paired)
     seed = arguments.seed if arguments.data_seed is None else arguments.data_seed
-    pairs = Pairs(passages, training, size=arguments.max_steps * update_size(arguments), seed=seed)
-    evaluated = Pairs(passages, held_out, size=min(len(held_out), 2 * options.held_out_pairs), seed=0)
+    pairs = Pairs(passages, training, size=arguments.max_steps * update_size(arguments), seed=seed, paired=paired)
+    evaluated = Pairs(passages, held_out, size=min(len(held_out), 2 * options.held_out_pairs), seed=0, paired=paired)
     return Pretrainer(model, parts.tokenizer, options, arguments, pairs, evaluated)
 
 
@@ -154,8 +159,6 @@ def _require_pretrainable(plan: GraftPlan, length: int) -> None:
     if not plan.architecture.is_transformer:
         raise InputError(f"--architecture {plan.architecture.name} is no transformer, and cannot be pretrained.")
     plan.require_length(length)
-    if plan.settings.get("type_vocab_size", 2) < 2:
-        raise InputError(f"{plan.source} has one type of segment, and next-sentence pairs need two. Take another BERT.")
 
 
 def _parts(plan: GraftPlan, corpus: Corpus, options: PretrainOptions, checkpoint: Path | None) -> Parts:
@@ -180,8 +183,11 @@ def _parts(plan: GraftPlan, corpus: Corpus, options: PretrainOptions, checkpoint
     return parts
 
 
-def _choose_trainable(model: PreTrainedModel, options: PretrainOptions) -> None:
+def _choose_trainable(model: PreTrainedModel, options: PretrainOptions, paired: bool) -> None:
     encoder, reaches_loss = model.base_model, not model.config.side_size
+    if model.config.has_next_sentence_head and not paired:  # a BERT with one type of segment
+        encoder.pooler.requires_grad_(False)
+        model.cls.seq_relationship.requires_grad_(False)
     if not reaches_loss:
         logger.info("This architecture gives the graph to a task's head alone, so pretraining does not use it.")
     if encoder.concepts is not None:

@@ -81,15 +81,17 @@ class Pretrainer(GraftedTrainer):
         inputs = self._prepare_inputs(inputs)
         with self.compute_loss_context_manager():
             sums = self._measure(inputs, model(**inputs, masked_only=True))
-        return None, sums, inputs["next_sentence_label"]
+        return None, sums, inputs["attention_mask"][:, 0]  # without labels, Trainer computes no metric
 
     @torch.no_grad()
     def _measure(self, inputs: dict[str, Tensor], output: ModelOutput) -> Tensor:
         """[batch, sums]: `_SUMS`, then each layer's ‖injection‖ / ‖h‖ summed over the tokens."""
         rows, columns = (inputs["labels"] != IGNORED).nonzero().T
         words = _outcomes(output.prediction_logits, inputs["labels"][rows, columns])
-        pairs = _outcomes(output.seq_relationship_logits, inputs["next_sentence_label"])
         mask = inputs["attention_mask"]
+        pairs = words.new_zeros(len(mask), 3)
+        if "next_sentence_label" in inputs:
+            pairs = _outcomes(output.seq_relationship_logits, inputs["next_sentence_label"])
         words = torch.zeros_like(pairs).index_add(0, rows, words)
         return torch.cat([words, pairs, mask.sum(1, keepdim=True), self.meter.ratios(mask).sum(1)], dim=1)
 
@@ -142,10 +144,9 @@ def _means(sums: Tensor) -> dict[str, float]:
     mlm_loss, mlm_hits, masked, nsp_loss, nsp_hits, pairs, tokens, *injected = sums.tolist()
     masked = max(masked, 1)
     return {
-        "loss": mlm_loss / masked + nsp_loss / pairs,
+        "loss": mlm_loss / masked + nsp_loss / max(pairs, 1),
         "mlm_loss": mlm_loss / masked,
         "mlm_accuracy": mlm_hits / masked,
-        "nsp_loss": nsp_loss / pairs,
-        "nsp_accuracy": nsp_hits / pairs,
+        **({"nsp_loss": nsp_loss / pairs, "nsp_accuracy": nsp_hits / pairs} if pairs else {}),
         **{f"injection_{depth}": total / tokens for depth, total in enumerate(injected)},
     }

@@ -59,7 +59,6 @@ def test_a_vocabulary_with_a_repeated_line(bert, text, tmp_path, architecture):
 @pytest.mark.parametrize(
     ("settings", "options", "message"),
     [
-        ({"type_vocab_size": 1}, {}, "one type of segment"),
         ({"max_position_embeddings": 128}, {"preset": "paper"}, "128 pos"),
     ],
 )
@@ -67,6 +66,12 @@ def test_what_cannot_be_pretrained_is_refused_at_once(bert, text, tmp_path, sett
     variant(bert, tmp_path / "base", **settings)
     with pytest.raises(InputError, match=message):
         pretrain(tmp_path / "base", corpus=text, **options, output_dir=tmp_path / "m")
+
+
+def test_a_bert_with_one_type_of_segment_learns_masked_words_alone(bert, text, tmp_path):
+    variant(bert, tmp_path / "base", type_vocab_size=1)
+    scores = pretrain(tmp_path / "base", corpus=text, **BRIEF, output_dir=tmp_path / "m")
+    assert scores["eval_loss"] == scores["eval_mlm_loss"] != scores["start_mlm_loss"] and "eval_nsp_loss" not in scores
 
 
 def test_resuming_cannot_shed_the_record_of_a_corpus_or_do_without_the_optimiser(bert, text, tmp_path):

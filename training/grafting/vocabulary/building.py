@@ -1,4 +1,4 @@
-"""Give a BERT the graph of a corpus's vocabulary."""
+"""Give an encoder the graph of a corpus's vocabulary."""
 
 import logging
 from dataclasses import replace
@@ -8,7 +8,14 @@ import torch
 from scipy import sparse
 
 from graftbert.data_scripts.errors import InputError
-from graftbert.modeling import VGCNBertConfig, VGCNBertTokenizer, VocabularyGCNConfig
+from graftbert.modeling import (
+    EnhancedEncoderConfig,
+    VGCNBertConfig,
+    VGCNBertTokenizer,
+    VGCNEncoderConfig,
+    VocabularyGCNConfig,
+)
+from graftbert.modeling.configuration_graph import GraphConfig
 from graftbert.modeling.graph_vocabulary import COOCCURRENCE, VocabularyGraph
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
@@ -16,6 +23,7 @@ from ...knowledge.base import read_concepts
 from ..bert import inherited, retyped
 from ..graph_options import OF_THE_GRAPH, OF_THE_NETWORK
 from ..parts import Materials, Parts
+from ..piece_texts import spell_out
 from .counting import Cooccurrences, count
 from .ontology_edges import ontology_edges
 from .weighting import strongest_edges
@@ -25,7 +33,8 @@ logger = logging.getLogger(__name__)
 
 def with_graph(bert: Parts, materials: Materials) -> Parts:
     """VGCN-BERT."""
-    graph = _graph(bert, materials, VGCNBertConfig)
+    is_bert = not isinstance(bert.config, EnhancedEncoderConfig)
+    graph = _graph(bert, materials, VGCNBertConfig if is_bert else VGCNEncoderConfig)
     return replace(bert, config=graph.config, tokenizer=graph.tokenizer, encoder=bert.encoder | graph.encoder)
 
 
@@ -35,8 +44,9 @@ def graph_alone(bert: Parts, materials: Materials) -> Parts:
     return replace(_graph(bert, materials, VocabularyGCNConfig), buffers=buffers)
 
 
-def _graph(bert: Parts, materials: Materials, config_class: type[VGCNBertConfig]) -> Parts:
-    vocab_size, tokenizer = bert.config.vocab_size, retyped(bert.tokenizer, VGCNBertTokenizer)
+def _graph(bert: Parts, materials: Materials, config_class: type[GraphConfig]) -> Parts:
+    vocab_size = bert.config.vocab_size
+    tokenizer = bert.tokenizer if config_class is VGCNEncoderConfig else retyped(bert.tokenizer, VGCNBertTokenizer)
     texts, knowledge, settings = materials.texts, materials.knowledge, materials.graph.settings(OF_THE_GRAPH)
     found = count(texts, tokenizer, vocab_size, window=settings["window"], min_count=settings["min_count"])
     if not found.counts.nnz:
@@ -72,18 +82,21 @@ def _graph(bert: Parts, materials: Materials, config_class: type[VGCNBertConfig]
         vocabulary_graph={**settings, "transductive": False, **shape},
         knowledge=knowledge.record if knowledge else None,
     )
+    if config_class is VGCNEncoderConfig and config.fusion == "tokens":  # they take positions
+        config.max_position_embeddings -= config.num_graph_tokens
+        tokenizer.model_max_length = config.max_position_embeddings
     graph = VocabularyGraph(vocab_size, config.vocabulary_graph)
     graph.load_state_dict({name: torch.from_numpy(array) for name, array in buffers.items()})
     return Parts(config, tokenizer, {"graph": graph})
 
 
 def _words(found: Cooccurrences, tokenizer: DocumentTokenizer) -> dict[str, int]:
-    """The nodes that can be whole words."""
-    pieces = {index: piece for piece, index in tokenizer.get_vocab().items()}
-    words = {piece: index for index, piece in pieces.items() if found.is_frequent[index] and piece[:2] != "##"}
-    for node, spelling in enumerate(found.spellings, len(found.is_frequent) - len(found.spellings)):
-        words["".join(pieces[index].removeprefix("##") for index in spelling)] = node
-    return words
+    """The nodes that can be whole words. Of a word with its space and the same without, the first."""
+    pieces = len(found.is_frequent) - len(found.spellings)
+    nodes = np.flatnonzero(found.is_frequent).tolist()
+    runs = [[node] if node < pieces else found.spellings[node - pieces].tolist() for node in nodes]
+    texts = spell_out(tokenizer, runs)
+    return {text[1:]: node for text, node in zip(texts, nodes, strict=True) if text[:1] == " " and text[1:]}
 
 
 def _buffers(

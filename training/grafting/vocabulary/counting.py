@@ -25,10 +25,11 @@ class Cooccurrences(NamedTuple):
 
 
 class _Chunk:
-    """Piece ids with a separator after each text, as a sequence of word types."""
+    """Piece ids with a separator after each text, as a sequence of word types. Inside a word, an id is inverted."""
 
-    def __init__(self, ids: np.ndarray, continues: np.ndarray, separator: int) -> None:
-        starts = ~continues[ids]
+    def __init__(self, marked: np.ndarray, separator: int) -> None:
+        starts = marked >= 0
+        ids = np.where(starts, marked, ~marked)
         word_of, firsts = starts.cumsum() - 1, np.flatnonzero(starts)
         keys = spelling_keys(*map(torch.from_numpy, (ids.astype(np.int64), word_of, firsts))).numpy()
         self.keys, examples, types, self.counts = np.unique(keys, True, True, True)
@@ -60,8 +61,6 @@ def count(
     texts: Iterable[str], tokenizer: DocumentTokenizer, vocab_size: int, *, window: int, min_count: int
 ) -> Cooccurrences:
     """The first pass tokenises the text into a temporary file and finds the frequent words. The second counts pairs."""
-    continues = np.zeros(vocab_size, bool)
-    continues[[index for piece, index in tokenizer.get_vocab().items() if piece.startswith("##")]] = True
     piece_counts, word_counts = np.zeros(vocab_size, np.int64), Counter[int]()
     spellings: dict[int, np.ndarray] = {}
     sizes = []
@@ -69,8 +68,8 @@ def count(
         for ids in _tokenised(texts, tokenizer, PAIRS_AT_ONCE // window):
             spool.write(ids.tobytes())
             sizes.append(ids.nbytes)
-            chunk = _Chunk(ids, continues, tokenizer.sep_token_id)
-            piece_counts += np.bincount(ids, minlength=vocab_size)
+            chunk = _Chunk(ids, tokenizer.sep_token_id)
+            piece_counts += np.bincount(chunk.ids, minlength=vocab_size)
             long = np.flatnonzero(chunk.sizes > 1)
             for word, key, seen in zip(long, chunk.keys[long].tolist(), chunk.counts[long].tolist(), strict=True):
                 word_counts[key] += seen
@@ -83,7 +82,7 @@ def count(
         counts = sparse.csr_array((len(is_frequent),) * 2, dtype=np.float64)
         spool.seek(0)
         for size in tqdm(sizes, "Counting pairs", unit="chunk", delay=2, leave=False):
-            chunk = _Chunk(np.frombuffer(spool.read(size), np.int32), continues, tokenizer.sep_token_id)
+            chunk = _Chunk(np.frombuffer(spool.read(size), np.int32), tokenizer.sep_token_id)
             nodes = chunk.nodes(word_keys, is_frequent)
             counts += nodes.T.tocsr() @ (chunk.pairs(window) @ nodes)
     counts += counts.T
@@ -96,9 +95,9 @@ def _tokenised(texts: Iterable[str], tokenizer: DocumentTokenizer, chunk_size: i
     separator = tokenizer.sep_token_id
     with tqdm(desc="Reading words", unit=" pieces", unit_scale=True, delay=2, leave=False) as progress:
         for batch in _batches(texts):
-            for encoding in tokenizer.pieces(batch):
-                chunk += (*encoding.ids, separator)
-                progress.update(len(encoding))
+            for ids, _, opens_word in tokenizer.split(batch):
+                chunk += (*np.where(opens_word, ids, ~ids).tolist(), separator)
+                progress.update(len(ids))
                 if len(chunk) >= chunk_size:
                     yield np.array(chunk, np.int32)
                     chunk = []

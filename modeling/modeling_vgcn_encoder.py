@@ -1,0 +1,107 @@
+"""VGCN-BERT's graft on any encoder."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from transformers.utils import can_return_tuple
+
+from .configuration_vgcn_encoder import VGCNEncoderConfig
+from .graph_fusion import FusedEncoder, WithGraph
+from .head_language import GraftedForMaskedLM, GraftedForPreTraining
+from .head_sequences import GraftedForSequenceClassification
+from .head_tokens import GraftedForTokenClassification
+from .modeling_base import EncoderOutput
+from .modeling_enhanced_encoder import EnhancedEncoderModel, OnBackbone
+
+
+class VGCNEncoderModel(FusedEncoder, EnhancedEncoderModel):
+    """The encoder alone. The `embedding` fusion adds to what enters the first layer of `backbone`."""
+
+    config: VGCNEncoderConfig
+    _auto_class = "AutoModel"
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        concept_ids: Tensor | None = None,
+        character_ids: Tensor | None = None,
+        word_starts: Tensor | None = None,
+        segment_ids: Tensor | None = None,
+        **kwargs: Any,
+    ) -> EncoderOutput:
+        """Ids and mask are [batch, tokens]. The graph's nodes are found from `input_ids` and `word_starts`."""
+        words, vectors, is_text = self._read_graph(input_ids, attention_mask, inputs_embeds, word_starts)
+        if self.config.fusion == "tokens":
+            if position_ids is not None:
+                raise ValueError("The graph's tokens take the positions after the text. Leave out `position_ids`.")
+            nodes = functional.dropout(vectors, self.config.hidden_dropout_prob, self.training) * is_text[..., None]
+            mask = torch.ones_like(is_text, dtype=torch.long) if attention_mask is None else attention_mask
+            states, attentions = self._with_tokens(words, self.graph_tokens(words, nodes), mask, token_type_ids, kwargs)
+        else:
+            states, attentions = self._layers(
+                lambda depth, hidden: hidden + vectors if (depth, self.config.fusion) == (0, "embedding") else hidden,
+                input_ids=input_ids if inputs_embeds is None else None,
+                attention_mask=attention_mask,
+                token_type_ids=token_type_ids,
+                position_ids=position_ids,
+                inputs_embeds=inputs_embeds,
+                **kwargs,
+            )
+        return self._fused_output(states, vectors, is_text, attentions)
+
+    def _with_tokens(
+        self, words: Tensor, extra: Tensor, mask: Tensor, token_type_ids: Tensor | None, options: dict[str, Any]
+    ) -> tuple[list[Tensor], tuple[Tensor, ...] | None]:
+        """Relative positions leave no token without one. So `extra` follows each text directly, before its padding."""
+        mask = functional.pad(mask, (0, extra.size(1)), value=1)
+        order = mask.argsort(dim=1, descending=True, stable=True)
+        if token_type_ids is not None:
+            token_type_ids = functional.pad(token_type_ids, (0, extra.size(1))).gather(1, order)
+        states, attentions = self._layers(
+            lambda depth, hidden: hidden,
+            inputs_embeds=torch.cat([words, extra.to(words.dtype)], dim=1).take_along_dim(order[..., None], dim=1),
+            attention_mask=mask.gather(1, order),
+            token_type_ids=token_type_ids,
+            **options,
+        )
+        places = order.argsort(dim=1)[:, : words.size(1), None]
+        return [own.take_along_dim(places, dim=1) for own in states], attentions
+
+
+class VGCNEncoderForPreTraining(WithGraph, OnBackbone, GraftedForPreTraining):
+    """The encoder with its own head for masked words, and none for the next sentence."""
+
+    config: VGCNEncoderConfig
+    encoder_class = VGCNEncoderModel
+    _auto_class = "AutoModelForPreTraining"
+
+
+class VGCNEncoderForMaskedLM(WithGraph, OnBackbone, GraftedForMaskedLM):
+    """The encoder with its own head for masked words."""
+
+    config: VGCNEncoderConfig
+    encoder_class = VGCNEncoderModel
+    _auto_class = "AutoModelForMaskedLM"
+
+
+class VGCNEncoderForTokenClassification(WithGraph, OnBackbone, GraftedForTokenClassification):
+    """The encoder with a head over words, for entities."""
+
+    config: VGCNEncoderConfig
+    encoder_class = VGCNEncoderModel
+    _auto_class = "AutoModelForTokenClassification"
+
+
+class VGCNEncoderForSequenceClassification(WithGraph, OnBackbone, GraftedForSequenceClassification):
+    """The encoder with a head for classes, relations, similarity or inference."""
+
+    config: VGCNEncoderConfig
+    encoder_class = VGCNEncoderModel
+    _auto_class = "AutoModelForSequenceClassification"
