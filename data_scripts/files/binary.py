@@ -55,7 +55,9 @@ def open_binary(path: StrPath) -> Iterator[io.BufferedReader]:
     """Open a plain, gzip, bzip2 or xz file. A read that takes long shows its progress."""
     with _opened(path) as file:
         size, opener = os.fstat(file.fileno()).st_size, _decompressor(file.peek())
-        progress = tqdm(desc=Path(str(path)).name, total=size, unit="B", unit_scale=True, delay=3, mininterval=1)
+        # A small file is open for long only while a model works on it, and an archive may hold thousands.
+        about = {"desc": Path(str(path)).name, "total": size, "disable": size < 2**20}
+        progress = tqdm(**about, unit="B", unit_scale=True, delay=3, mininterval=1)
         try:
             with progress, opener(file) if opener else file as content:
                 yield io.BufferedReader(_Watched(content, file, path, progress), 1 << 16)

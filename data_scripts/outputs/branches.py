@@ -64,7 +64,16 @@ class Branches:
         if (inside := self.inside) is not None:
             tops = {node for node, above in parents.items() if inside[node] and not inside[above].any()}
             found = {node for node in found if inside[node]} or tops
+        # In MeSH, a parent has places that its child does not share: Pain is a Sensation, but no natural science.
+        places = {".".join(number.split(".")[:level]) for number in self._tree_numbers(concept)}
+        found = {node for node in found if not places.isdisjoint(self._tree_numbers(node))} or found
         return [(self.lexicon.concept_id(node), self.lexicon.concept_name(node)) for node in sorted(found or {concept})]
+
+    def _tree_numbers(self, concept: int) -> list[str]:
+        """A supplementary record has none of its own. It stands wherever its headings do."""
+        own, parents = self.hierarchy.groups(concept, "branches"), self.hierarchy.parents.row(concept)
+        above = [number for parent in parents for number in self.hierarchy.groups(parent, "branches")]
+        return above if set(own) <= set(above) else own
 
     def _named(self, name: str) -> list[int]:
         """By the first way that gives any: an id, a tree number, a concept's name, a category, or a synonym."""
