@@ -13,6 +13,7 @@ TASKS = {
     "bc5-chemical": "bc5cdr.BC5CDR",
     "bc5cdr": "bc5cdr.BC5CDR",
     "chemprot": "chemprot.ChemProt",
+    "biored": "biored.BioRED",
     "ddi": "ddi.DDI",
     "biosses": "biosses.BIOSSES",
     "clinical-sts": "clinical_sts.ClinicalSTS",

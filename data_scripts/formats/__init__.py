@@ -7,11 +7,13 @@ from ..records.origins import CITATIONS, PMC, PUBMED
 from . import (
     articles,
     bioc,
+    bioc_json,
     brat,
     classifications,
     conll,
     csv,
     excel,
+    foreign,
     jsonl,
     medline,
     mesh,
@@ -43,6 +45,7 @@ FORMATS = (
     Format("jats", "JATS", (), articles.JATS.recognises, paragraphs=articles.JATS.read, origin=PMC),
     Format("pubmed", "PubMed XML", (), articles.PUBMED.recognises, paragraphs=articles.PUBMED.read, origin=PUBMED),
     Format("bioc", "BioC XML", (), bioc.recognises, documents=bioc.read),
+    Format("bioc-json", "BioC JSON", (), bioc_json.recognises, documents=bioc_json.read),
     Format("jsonl", "JSON", [".json", ".jsonl", ".ndjson"], jsonl.recognises, rows=jsonl.read, can_be_piped=True),
     Format(
         "medline", "MEDLINE", [".nbib"], medline.recognises, paragraphs=medline.read, origin=PUBMED, can_be_piped=True
@@ -76,9 +79,16 @@ def titles_for(use: Use) -> str:
 
 def format_of(opening: Opening, use: Use) -> Format | None:
     """None for lines that show no format: each command has its own way with those."""
+    if problem := foreign.by_content(opening):
+        raise UnknownFormat.at(opening.file, None, problem)
     for form in formats_for(use):
         if opening.suffix in form.suffixes or form.recognises(opening):
             return form
+    if problem := foreign.by_name(opening):
+        raise UnknownFormat.at(opening.file, None, problem)
+    if use == "labelled data" and (other := next((form for form in FORMATS if form.recognises(opening)), None)):
+        problem = f"is {other.title}, which has no labels. Give labelled data as one of: {titles_for(use)}."
+        raise UnknownFormat.at(opening.file, None, problem)
     if opening.is_xml or (use == "text" and not opening.is_prose):
         found = f"is XML with the root <{opening.root}>, which is" if opening.is_xml else "is"
         problem = f"{found} not read as {use}. Convert it to one of: {titles_for(use)}."

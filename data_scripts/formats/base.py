@@ -24,10 +24,7 @@ from ..tables.rows import Row
 
 MAIN = "concepts"  # the role of the file that starts an ontology
 
-_NOT_PROSE = (
-    ".ann .con .css .doc .docx .htm .html .ini .ipynb .jpeg .jpg .js .lock .log .md5 .pdf .png .py .rtf .sh .sql .svg "
-    ".toml .xls .xlsx .yaml .yml .zst"
-)
+_NOT_PROSE = ".ann .con .css .ini .ipynb .js .lock .log .md5 .py .sh .sql .svg .toml .yaml .yml"
 
 
 class Opening:

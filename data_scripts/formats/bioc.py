@@ -1,18 +1,19 @@
 """BioC XML: documents of passages, whose annotations count from the start of the document."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
 
 from ..errors import InputError, StrPath
 from ..files.xml import iter_elements
 from ..records import Notes
-from ..records.concept_relations import concept_ids, link_mentions
+from ..records.concept_ids import concept_ids
+from ..records.concept_relations import link_mentions
 from ..records.sections import add_section, section_of_passage
 from ..records.standoff import Document, Link, Mention, parse_offset
 from .base import Opening, Source
 
-CONCEPT_KEYS = ("mesh", "identifier", "concept_id", "cui")
+CONCEPT_KEYS = ("mesh", "identifier", "concept", "concept_id", "cui", "umls", "omim", "ncbi gene", "ncbi taxonomy")
 
 
 def recognises(opening: Opening) -> bool:
@@ -20,7 +21,11 @@ def recognises(opening: Opening) -> bool:
 
 
 def read(source: Source) -> Iterator[Document]:
-    for element in iter_elements(source.file, "document"):
+    return documents(iter_elements(source.file, "document"), source)
+
+
+def documents(elements: Iterable[Element], source: Source) -> Iterator[Document]:
+    for element in elements:
         document = _document(source, element)
         if source.kind == "relation":
             document.links = _links(document, element, source.notes)

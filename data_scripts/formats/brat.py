@@ -8,12 +8,14 @@ from pathlib import Path
 from ..errors import InputError
 from ..files.paths import as_id, exists
 from ..files.text import read_text
+from ..records.concept_ids import NO_SOURCE, noted_ids
 from ..records.standoff import Document, Link, Mention
 from .base import Source
 
 ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\s(.*))?")
 RELATION = re.compile(r"R\S*\s+(\S+) ([^\s:]+):(\S+) ([^\s:]+):(\S+)")
-NORMALISATION = re.compile(r"N\S*\s+\S+ (\S+) (\S+)(?:\s.*)?")
+NORMALISATION = re.compile(r"N\S*\s+\S+ (\S+) ([^\t]+(?=\t)|\S+)(?:\s.*)?")
+NOTE = re.compile(r"#\S*\s+AnnotatorNotes (\S+)\s(.*)")
 OTHER = re.compile(r"([EAM]\d+|#\d*|\*)\s.*")
 
 
@@ -23,7 +25,8 @@ def read(source: Source) -> Iterator[Document]:
     if not exists(text_file):
         raise InputError.at(annotations, None, f"has no {text_file.name} beside it to give the text.")
     document = Document(annotations, as_id(annotations.stem), re.sub(r"\r\n?", "\n", read_text(text_file)))
-    concepts = defaultdict(list)
+    concepts: dict[str, list[str]] = defaultdict(list)
+    noted: dict[str, list[str]] = defaultdict(list)
     for number, line in ((number, line.strip()) for number, line in source.lines() if line.strip()):
         if entity := ENTITY.fullmatch(line):
             spans = [(int(start), int(end)) for start, end in map(str.split, entity[3].split(";"))]
@@ -35,12 +38,14 @@ def read(source: Source) -> Iterator[Document]:
             else:
                 document.links.append(Link(head, tail, relation[1], line=number))
         elif normalisation := NORMALISATION.fullmatch(line):
-            concepts[normalisation[1]].append(normalisation[2])
+            concepts[normalisation[1]].append(normalisation[2].strip().removeprefix(NO_SOURCE))
+        elif (note := NOTE.fullmatch(line)) and (ids := noted_ids(note[2])):
+            noted[note[1]] += ids
         elif OTHER.fullmatch(line):
             notes["events, attributes, equivalences and comments left out"] += 1
         else:
             wanted = "`T1 Type start end text` or `R1 Type Arg1:T1 Arg2:T2`"
             raise InputError.at(annotations, number, f"expected a line such as {wanted}, but found {line[:60]!r}.")
     for mention in document.mentions:
-        mention.concepts = concepts[mention.key]
+        mention.concepts = concepts[mention.key] or noted[mention.key]
     yield document

@@ -92,7 +92,7 @@ def _text(value: object) -> str:
         return f"{value:.15g}"  # the digits that Excel shows
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
-    return unescape(str(value)).replace("\r\n", "\n")
+    return unescape(str(value))
 
 
 @contextmanager

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 from ..errors import InputError
 from ..files.json import parse_json
 from ..files.limits import MAX_BYTES
 from ..files.text import MAX_ARRAY_LENGTH, joined
 from ..tables.rows import Row
+from . import label_studio
 from .base import Opening, Source
 
 _START = re.compile(r"""\{\s*("|'|\}|$)|\[\s*(\{|\]?$)""")
@@ -19,29 +21,40 @@ def recognises(opening: Opening) -> bool:
 
 
 def read(source: Source) -> Iterator[Row]:
+    """Label Studio's tasks are told here, since a long annotation may hide their shape from `recognises`."""
+    numbered = items(source)
+    for first in numbered:
+        if label_studio.is_task(first[1]):
+            yield from label_studio.rows(chain([first], numbered), source)
+        else:
+            yield from (Row.of(number, item) for number, item in chain([first], numbered))
+
+
+def items(source: Source, *, may_be_one_object: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
     file, lines = source.file, enumerate(source.whole_lines(), 1)
     start, first = next(((number, line) for number, line in lines if line.strip()), (1, ""))
-    if first.strip() == "{":
+    is_one_object = first.strip() == "{" or (may_be_one_object and not first.rstrip().endswith("}"))
+    if is_one_object and not may_be_one_object:
         problem = "this is one JSON document, not one object a line. Convert it, as with `jq -c '.[]'`."
         raise InputError.at(file, start, problem)
-    if first.lstrip().startswith("["):
+    if is_one_object or first.lstrip().startswith("["):
         longest = MAX_BYTES if source.kind else MAX_ARRAY_LENGTH  # labelled data is held whole in any case
-        items = parse_json(joined(chain([first], (line for _, line in lines)), file, longest), file, start)
-        assert isinstance(items, list)
-        yield from (_row(item, source, number) for number, item in enumerate(items, 1))
+        whole = parse_json(joined(chain([first], (line for _, line in lines)), file, longest), file, start)
+        for number, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
+            yield number, _object(item, source, number)
         return
     for number, line in chain([(start, first)], lines):
         try:
             if line := line.rstrip():
-                yield _row(parse_json(line, file, number), source, number)
+                yield number, _object(parse_json(line, file, number), source, number)
         except InputError as error:
             if source.tally is None:
                 raise
             source.tally.skip("lines of broken JSON", error)
 
 
-def _row(item: object, source: Source, number: int) -> Row:
+def _object(item: object, source: Source, number: int) -> dict[str, Any]:
     if not isinstance(item, dict):
         problem = f'expected an object such as {{"text": ...}}, not {str(item)[:40]!r}.'
         raise InputError.at(source.file, number, problem)
-    return Row.of(number, item)
+    return item

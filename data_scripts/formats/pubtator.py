@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ..errors import InputError
-from ..records.concept_relations import concept_ids, link_mentions
+from ..records.concept_ids import concept_ids
+from ..records.concept_relations import link_mentions
 from ..records.standoff import Document, Link, Mention, parse_offset
 from .base import Opening, Source
 

@@ -1,6 +1,5 @@
 """Relations that a document states between concepts, turned into relations between mentions."""
 
-import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,12 +7,8 @@ from itertools import chain, product
 
 from ..errors import InputError
 from . import Notes
+from .concept_ids import concept_ids
 from .standoff import Document, Link, Mention
-
-
-def concept_ids(cell: str) -> list[str]:
-    """`A|B` names two concepts, and `-1` none."""
-    return [part.strip() for part in re.split(r"[|,;]", cell) if part.strip() not in ("", "-", "-1")]
 
 
 def link_mentions(document: Document, relations: Sequence[Link], notes: Notes) -> list[Link]:
@@ -31,9 +26,11 @@ def link_mentions(document: Document, relations: Sequence[Link], notes: Notes) -
             mentions_of[concept][bisect_right(starts, _start(mention))].append(mention)
 
     links = []
+    notes["relations between concepts, given to their mentions"] += len(relations)
     pairs_in: Counter[int] = Counter()
-    for relation in relations:
-        heads, tails = mentions_of[relation.head], mentions_of[relation.tail]
+    pairs = ((one, ids) for one in relations for ids in product(*(concept_ids(c) or [c] for c in (one.head, one.tail))))
+    for relation, (head, tail) in pairs:  # an argument may be a composite
+        heads, tails = mentions_of[head], mentions_of[tail]
         chosen: list[tuple[Mention, Mention]] = []
         for sentence in sorted(heads.keys() & tails.keys()):
             pairs_in[sentence] += len(heads[sentence]) * len(tails[sentence])

@@ -1,22 +1,18 @@
 """A text and the annotations that point into it. Every stand-off format ends here, so all follow the same rules."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import pairwise
 
 from ..errors import InputError, StrPath
 from . import Entity, Notes, Record, Relation, squeezed
+from .offsets import Span as Span
+from .offsets import recountings
 from .sections import Section
 
-Span = tuple[int, int]
-
-# What one character adds to an offset, for tools that count Windows line ends, UTF-8 bytes or UTF-16 units.
-_OTHER_WIDTHS: tuple[Callable[[str], int], ...] = (
-    lambda character: 1 + (character == "\n"),
-    lambda character: len(character.encode()),
-    lambda character: 1 + (character > "\uffff"),
-)
 _NEARBY = 5
+_INSIDE_WORD = re.compile("(?<=[A-Za-z])[A-Za-z]")
 
 
 @dataclass
@@ -63,7 +59,7 @@ class Document:
         for mention, (start, end) in zip(
             mentions, Document(self.file, self.id, text, mentions).place(notes), strict=True
         ):
-            self.mentions.append(replace(mention, spans=[(start + shift, end + shift)], quoted=None))
+            self.mentions.append(replace(mention, spans=[(start + shift, end + shift)], quoted=text[start:end]))
         self.append(text)
 
     def append(self, text: str) -> None:
@@ -112,7 +108,7 @@ class Document:
         """Each mention's span in characters, under the way of counting that fits the quoted texts best."""
         fragments = [mention.spans for mention in self.mentions]
         if self._misfits(fragments):
-            best = min([fragments, *map(self._recounted, _OTHER_WIDTHS)], key=self._misfits)
+            best = min([fragments, *recountings(self.text, fragments)], key=self._misfits)
             if best is not fragments:
                 notes["documents whose offsets were converted to characters"] += 1
             fragments = [
@@ -123,6 +119,12 @@ class Document:
                 mention = next(mention for mention in self.mentions if not self._fits(mention, mention.spans))
                 example = f"{self._covered(mention.spans)[:60]!r} for {mention.quoted!r}"
                 raise self._error(mention, f"most offsets miss their entities, giving {example}. Was the text edited?")
+        elif not any(mention.quoted for mention in self.mentions) and not self._are_words(fragments):
+            # With no text to check them against, the words' edges are the only sign of shifted offsets.
+            if other := next(filter(self._are_words, recountings(self.text, fragments)), None):
+                fragments = other
+                notes["documents whose offsets were converted to characters"] += 1
+            notes["entities that start or end inside a word"] += sum(map(self._cuts_word, fragments))
         return [self._span(mention, spans, notes) for mention, spans in zip(self.mentions, fragments, strict=True)]
 
     def _nudged(self, mention: Mention, spans: list[Span], notes: Notes) -> list[Span]:
@@ -136,7 +138,7 @@ class Document:
 
     def _span(self, mention: Mention, spans: list[Span], notes: Notes) -> Span:
         start, end = min(start for start, _ in spans), max(end for _, end in spans)
-        if len(spans) > 1:
+        if any(self.text[a:b].strip() for (_, a), (b, _) in pairwise(spans)):  # brat also cuts at line breaks
             notes["discontinuous entities widened to one span"] += 1
         covered = self.text[start:end]
         if not 0 <= start < end <= len(self.text) or not covered.strip():
@@ -145,11 +147,12 @@ class Document:
             notes["entities trimmed of surrounding spaces"] += 1
         return end - len(covered.lstrip()), start + len(covered.rstrip())
 
-    def _recounted(self, width: Callable[[str], int]) -> list[list[Span]]:
-        given = {offset for mention in self.mentions for span in mention.spans for offset in span}
-        offsets = accumulate(map(width, self.text), initial=0)
-        at = {offset: index for index, offset in enumerate(offsets) if offset in given}
-        return [[(at.get(start, start), at.get(end, end)) for start, end in mention.spans] for mention in self.mentions]
+    def _are_words(self, fragments: list[list[Span]]) -> bool:
+        covered = ((self.text[start:end], end - start) for spans in fragments for start, end in spans)
+        return all(len(text.strip()) == length for text, length in covered) and not any(map(self._cuts_word, fragments))
+
+    def _cuts_word(self, spans: list[Span]) -> bool:
+        return any(_INSIDE_WORD.match(self.text, at) for span in spans for at in span)
 
     def _misfits(self, fragments: list[list[Span]]) -> int:
         return sum(not self._fits(mention, spans) for mention, spans in zip(self.mentions, fragments, strict=True))

@@ -12,6 +12,11 @@ from ..errors import InputError, StrPath
 from ..files.json import require_storable
 
 MAX_LIST_LENGTH = 5_000_000  # Python's parser takes hundreds of bytes a character
+# What NumPy's printing adds to Python's and leaves out, as in `[array(['a'], dtype=object)\n 'b' 'c']`.
+_NUMPY = re.compile(
+    r"""(?P<text>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|(?P<cut>\s\.\.\.(?=,?\s))|,\s*+dtype=[^)]*+"""
+    r"""|\b(?:array|list|np\.\w++)(?=\()|(?P<gap>(?<=['"\w.)\]}])\s++(?=['"\w(\[{-]))"""
+)
 
 
 def is_blank(value: object) -> bool:
@@ -20,15 +25,15 @@ def is_blank(value: object) -> bool:
 
 def as_text(value: object, file: StrPath, line: int | None) -> str:
     """A list of words is joined by spaces."""
-    if isinstance(value, list) and all(isinstance(word, str) for word in value):
-        return " ".join(value)
+    if (words := as_list(value)) is not None and all(isinstance(word, str) for word in words):
+        return " ".join(map(str, words))
     if isinstance(value, list | dict):
         raise InputError.at(file, line, f"expected a text, but found {str(value)[:60]}.")
     return str(value)
 
 
 def as_label(value: object, file: StrPath, line: int | None) -> str:
-    """`1`, `1.0` and `"1"` are one label, and so are `true` and a spreadsheet's `TRUE`."""
+    """The numbers `1` and `1.0` and the text `"1"` are one label, and so are `true` and a spreadsheet's `TRUE`."""
     if isinstance(value, list | dict) or is_blank(value):
         raise InputError.at(file, line, f"expected a label, but found {repr(value)[:60]}.")
     label = str(value).strip()
@@ -60,19 +65,27 @@ def require_readable_lists(cells: Iterable[object], file: StrPath, line: int) ->
             problem = f"a list written in a cell exceeds {MAX_LIST_LENGTH:,} characters. Split the row."
             raise InputError.at(file, line, problem)
         require_storable(cell, file, line)
+        if "..." in cell and any(part["cut"] for part in _NUMPY.finditer(cell)) and as_list(cell):
+            problem = "a list has `...` for its middle, as NumPy prints a long one. Save the data as Parquet or JSON."
+            raise InputError.at(file, line, problem)
 
 
 def _spells_list(value: object) -> TypeGuard[str]:
-    return isinstance(value, str) and value.startswith("[") and value.endswith("]")
+    return isinstance(value, str) and (value[:1] + value[-1:] == "[]" or value[:2] + value[-1:] == "{'}")
+
+
+def _from_python(cell: str) -> object:
+    """Python itself would join `'a' 'b'` into one text."""
+    return ast.literal_eval(_NUMPY.sub(lambda part: part["text"] or "," * bool(part["gap"]), cell))
 
 
 def as_list(value: object) -> list[object] | None:
     """A list, whether it is one, is written out in a CSV cell, or is stored column by column. Otherwise None."""
     if _spells_list(value):
-        parsers: tuple[Callable[[str], Iterable[object]], ...] = (json.loads, ast.literal_eval)
+        parsers: tuple[Callable[[str], object], ...] = (json.loads, _from_python)
         for parse in parsers:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return list(parse(value))
+                return as_list(parse(value))
     if isinstance(value, dict) and all(isinstance(column, list) for column in value.values()):
         with suppress(ValueError):
             return [dict(zip(value, item, strict=True)) for item in zip(*value.values(), strict=True)]

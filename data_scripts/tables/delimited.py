@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 SAMPLE_LINES = 50
 MAX_CELL_LENGTH = MAX_RECORD_LENGTH
 MAX_ROW_LINES = 1_000_000
+_LIST_OF_SPANS = re.compile(r"\[\s*[\[({]|\{'")
 
 LineReader = Callable[[StrPath], Iterator[str]]
 Cells = Iterable[tuple[int, list[str]]]  # each record's line and cells
@@ -87,7 +89,7 @@ class Table:
                 taken.append(numbered)
                 if (length := length + len(numbered[1])) > MAX_CELL_LENGTH or len(taken) > MAX_ROW_LINES:
                     raise csv.Error(f"its row exceeds {MAX_CELL_LENGTH:,} characters or {MAX_ROW_LINES:,} lines")
-                yield numbered[1].rstrip("\r\n") + "\n"
+                yield numbered[1]
 
         while True:
             try:
@@ -103,7 +105,10 @@ class Table:
             if cells is None or self._are_whole_rows([text for _, text in taken]):
                 given_back.extendleft(reversed(taken[1:]))
                 del taken[1:]
-                cells = taken[0][1].split("\t")
+                cells = taken[0][1].rstrip("\r\n").split("\t")
+            elif _has_offsets(cells, self.columns):  # which count the spaces that start an unquoted cell
+                exact = next(csv.reader([text for _, text in taken], delimiter=self.delimiter))
+                cells = exact if [*map(str.strip, exact)] == [*map(str.strip, cells)] else cells
             yield taken[0][0], cells, taken[-1][1].endswith(("\n", "\r"))
             taken.clear()
 
@@ -141,9 +146,26 @@ def rows_under(header: tuple[str, ...], width: int, records: Cells, path: StrPat
     missing, columns = 0, header or tuple(map(str, range(1, width + 1)))
     for line, given in records:
         if any(cells := [cell.strip() for cell in given]):
+            if _has_offsets(cells, header):
+                cells = [
+                    exact if cell and not _LIST_OF_SPANS.match(cell) else cell
+                    for cell, exact in zip(cells, given, strict=True)
+                ]
+            else:
+                cells = [re.sub("\r\n?", "\n", cell) if "\r" in cell else cell for cell in cells]
             require_table(path, line, columns=width, missing_cells=(missing := missing + width - len(cells)))
             if not _is_header(cells, header):
                 yield Row(line, columns, cells + [""] * (width - len(cells)))
+
+
+def _has_offsets(cells: list[str], header: tuple[str, ...]) -> bool:
+    """Then a text is kept as it stands, with its spaces and its line ends."""
+    return _names_offsets(header) or any(cell[:1] in "[{" and _LIST_OF_SPANS.match(cell) for cell in cells)
+
+
+@lru_cache(maxsize=1)
+def _names_offsets(header: tuple[str, ...]) -> bool:
+    return any(name.endswith("_start") and f"{name[:-5]}end" in header for name in header)
 
 
 def _is_header(cells: list[str], header: tuple[str, ...]) -> bool:
@@ -163,6 +185,13 @@ def read_table(path: StrPath, *, known_columns: Collection[str], read: LineReade
         header = find_header(((number, _split(line, delimiter)) for number, line in sample), known_columns, fits=fits)
         if header.rank > best_rank:
             best, best_rank = Table(path, delimiter, len(header.columns), header.columns, header.line), header.rank
+    below = [_split(line, best.delimiter) for number, line in sample if number > best.header_line]
+    if (
+        best.has_header
+        and below
+        and all(len(cells) == best.width + 1 and cells[0].isdecimal() and cells[-1] for cells in below)
+    ):
+        best = replace(best, width=best.width + 1, columns=("", *best.columns))  # R gives its row numbers no name
     if titles := sum(number < best.header_line for number, _ in sample):
         logger.info("%s: the header is on line %d; lines of text skipped above it: %d.", path, best.header_line, titles)
     return replace(best, read=read, has_comments=bool(re.match(r'"?#(?![\t,;|])', lines[0])))

@@ -4,8 +4,10 @@ import logging
 import re
 from statistics import fmean
 
+from ..errors import InputError, StrPath
 from ..options import DataOptions
-from .columns import ID_NAMES, NAMES, Columns, Roles, header_names
+from .cells import as_list, is_blank
+from .columns import ID_NAMES, NAMES, WORDS, Columns, Roles, header_names
 from .rows import Row
 
 logger = logging.getLogger(__name__)
@@ -17,6 +19,37 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+")
 def known_columns(kind: str, options: DataOptions) -> list[str]:
     given = [getattr(options, f"{role}_column") for role in ("text", "text_pair", "label", "id", "group")]
     return header_names(given, ID_NAMES, *NAMES[kind].values(), *(NAMES["tagged"].values() if kind == "ner" else ()))
+
+
+def under_one_name(rows: list[Row], kind: str, options: DataOptions) -> list[Row]:
+    """Rows joined from several sources may call one thing `entities` here and `spans` there, but never both at once."""
+    roles = [*NAMES[kind].items(), *(NAMES["tagged"].items() if kind == "ner" else ())]
+    groups = [names for role, names in roles if getattr(options, f"{role}_column") is None]
+    for names in groups + [["entities", "spans"]] * (kind == "relation"):
+        columns = rows[0].columns
+        if len(places := [columns.index(name) for name in names if name in columns]) < 2:
+            continue
+        given = [[row.cells[at] for at in places if row.cells[at] is not None] for row in rows]
+        if any(as_list(cell) for cells in given for cell in cells):  # tables fill a missing list with an empty one
+            given = [[c for c in cells if not is_blank(c) and as_list(c) != []] or cells[:1] for cells in given]
+        if all(len(cells) <= 1 for cells in given):
+            columns = tuple("" if at in places[1:] else name for at, name in enumerate(columns))
+            rows = [
+                Row(line, columns, [*cells[: places[0]], *(own or [None]), *cells[places[0] + 1 :]])
+                for (line, _, cells), own in zip(rows, given, strict=True)
+            ]
+    return rows
+
+
+def refuse_stray_entities(rows: list[Row], file: StrPath, roles: Roles) -> None:
+    """A row that lacks the key of the entities, but has them under another, must not pass for one without any."""
+    for row in (row for row in rows if row.cells[roles["label"]] is None):
+        for name, cell in zip(row.columns, row.cells, strict=True):
+            first = (as_list(cell) or [None])[0]
+            is_span = len(first) > 2 if isinstance(first, list) else isinstance(first, dict) and "start" in first
+            if first and name != WORDS and (is_span or name in NAMES["tagged"]["label"]):
+                problem = f"has {name!r}, where other rows have {row.columns[roles['label']]!r}."
+                raise InputError.at(file, row.line, f"{problem} Use the same keys, or name one with --label_column.")
 
 
 def find_roles(rows: list[Row], columns: Columns, shape: str, options: DataOptions) -> Roles:

@@ -4,6 +4,7 @@ import re
 
 from ..errors import InputError, StrPath
 from ..records import Entity, entity
+from ..records.concept_ids import listed_ids
 from ..records.standoff import Link, Mention, parse_offset
 from ..records.tags import UNTYPED
 from .cells import as_label, as_list, is_blank
@@ -20,13 +21,13 @@ def listed_mentions(cell: object, file: StrPath, line: int) -> list[Mention]:
     """Each is `{start, end, label}`, under any of the usual names, or `[start, end, label]`."""
     mentions = []
     for index, item in enumerate(_items(cell, ("start", "end", "label"), file, line)):
-        start = parse_offset(_field(item, file, line, "start", "start_offset", "begin"), file, line)
-        end = parse_offset(_field(item, file, line, "end", "end_offset"), file, line)
-        label = as_label(_field(item, file, line, "label", "type", "entity_group", "tag"), file, line)
+        start = parse_offset(_field(item, file, line, "start", "start_offset", "start_char", "begin"), file, line)
+        end = parse_offset(_field(item, file, line, "end", "end_offset", "end_char"), file, line)
+        label = _field(item, file, line, "label", "type", "entity_group", "tag", "labels")
+        label = as_label(label[0] if isinstance(label, list) and len(label) == 1 else label, file, line)
         quoted = next((text for text in map(item.get, ("text", "word")) if isinstance(text, str)), None)
-        concepts = [str(concept) for concept in as_list(item.get("concepts")) or []]
         key = index if item.get("id") is None else item["id"]
-        mentions.append(Mention(str(key), [(start, end)], label, quoted, concepts, line=line))
+        mentions.append(Mention(str(key), [(start, end)], label, quoted, listed_ids(item), line=line))
     return mentions
 
 

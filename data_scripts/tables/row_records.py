@@ -9,42 +9,49 @@ from ..options import DataOptions
 from ..records import NO_RELATION, Notes, Record, Relation, grouped, normalise
 from ..records.standoff import Document
 from ..records.tags import Word, tagged_documents
+from .annotation_tools import plain_rows
 from .cells import as_label, as_list, as_score, as_text, as_words, is_blank, require_readable_lists
 from .columns import NAMES, Columns, Roles
-from .roles import find_roles
+from .roles import find_roles, refuse_stray_entities, under_one_name
 from .row_annotations import MASK, listed_links, listed_mentions, pair_in
 from .rows import Row, gathered
+from .words import blocks_of, is_word_table, word_documents
 
 NEGATIVE_LABELS = (NO_RELATION, "false", "ddi_false", "no_relation")
-_INSIDE_WORD = re.compile("(?<=[A-Za-z])[A-Za-z]")
+_WHOLE = re.compile(r"(?<=\d)[.,]0+$")
+_FRACTION = re.compile(r"\d\.\d*[1-9]|^\d+,\d*[1-9]$")
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "?")
 _FLAGS = {"1": True, "1.0": True, "true": True, "yes": True, "0": False, "0.0": False, "false": False, "no": False}
 
 
 def row_records(given: Iterable[Row], file: StrPath, kind: str, notes: Notes, options: DataOptions) -> Iterator[Record]:
-    if not (rows := gathered(given, file)):
-        return
+    rows = gathered(given, file)
     for row in rows:
         require_readable_lists(row.cells, file, row.line)
-    if kind == "classification" and "," in (options.label_column or ""):
+    if not (rows := rows and gathered(plain_rows(rows, file, kind, notes, options), file)):
+        return
+    if kind == "ner" and is_word_table(rows):
+        header = rows[0].columns if rows[0].has_header else ()
+        documents = word_documents(blocks_of(rows), header, file, notes, options)
+        yield from (document.record(kind, notes) for document in documents)
+        return
+    rows = under_one_name(rows, kind, options)
+    if has_flags := kind == "classification" and "," in (options.label_column or ""):
         rows, options = _gathered_flags(rows, file, options)
     columns = Columns(file, rows[0])
     shape = "tagged" if kind == "ner" and _is_tagged(rows, columns, options) else kind
     roles = find_roles(rows, columns, shape, options)
+    if kind == "ner" and options.label_column is None:
+        refuse_stray_entities(rows, file, roles)
     if not rows[0].has_header:
         _refuse_unknown_header(rows, file, roles["label"], kind, options)
     # Where labels come in lists, an empty cell is an empty list, not a missing label.
     has_lists = any(as_list(row.cells[roles["label"]]) is not None for row in rows)
     listed = kind == "ner" or bool(options.label_separator) or has_lists
-    usable = []
-    for row in rows:
-        if any(is_blank(text := row.cells[roles[role]]) or text == [] for role in NAMES[shape] if role != "label"):
-            notes["rows without text left out"] += 1
-        elif not listed and (is_blank(label := row.cells[roles["label"]]) or (kind == "nli" and label == "-")):
-            notes["rows without a label left out"] += 1
-        else:
-            usable.append(row)
+    usable = _usable(rows, roles, shape, notes, listed=listed and not has_flags)
 
     reader = _RowReader(file, roles, options, notes, listed)
+    reader.are_whole = not any(_FRACTION.search(str(row.cells[roles["label"]])) for row in usable)
     records = reader.tagged(usable) if shape == "tagged" else map(getattr(reader, kind), usable)
     for (line, _, cells), record in zip(usable, records, strict=True):
         if "id" in roles and not is_blank(cells[roles["id"]]):
@@ -58,8 +65,35 @@ def row_records(given: Iterable[Row], file: StrPath, kind: str, notes: Notes, op
         yield record
 
 
+def _usable(rows: list[Row], roles: Roles, shape: str, notes: Notes, *, listed: bool) -> list[Row]:
+    """A blank cell is an empty list, unless the file has a way to write one. Among numbers, `NA` is a blank cell."""
+    labels = [row.cells[roles["label"]] for row in rows]
+    may_be_blank = listed and shape != "tagged" and not any(as_list(label) == [] for label in labels)
+    words = {label.lower() for label in labels if isinstance(label, str) and label and not _is_number(label)}
+    missing = words if words <= {*_MISSING} and len({*map(str, labels)} - {""}) > len(words) + 1 else set()
+    missing = missing - {"none"} if shape == "relation" else missing | ({"-"} if shape == "nli" else set())
+    usable = []
+    for row, label in zip(rows, labels, strict=True):
+        if any(
+            is_blank(text := row.cells[roles[role]]) or text in ([], "[]") for role in NAMES[shape] if role != "label"
+        ):
+            notes["rows without text left out"] += 1
+        elif (is_blank(label) and not may_be_blank) or (isinstance(label, str) and label.lower() in missing):
+            notes["rows without a label left out"] += 1
+        else:
+            notes["rows whose blank cell is read as having no labels"] += is_blank(label)
+            usable.append(row)
+    return usable
+
+
+def _is_number(cell: str) -> bool:
+    return cell.lower() in ("true", "false") or cell.strip("+-").replace(".", "").replace(",", "").isdecimal()
+
+
 class _RowReader:
     """A method for each kind of task."""
+
+    are_whole = True  # then `1.0` is the label `1`. Beside the code `401.9`, `250.0` is not `250`.
 
     def __init__(self, file: StrPath, roles: Roles, options: DataOptions, notes: Notes, listed: bool) -> None:
         self.file, self.roles, self.options, self.notes, self.listed = file, roles, options, notes, listed
@@ -72,7 +106,12 @@ class _RowReader:
         if (parts := as_list(cell)) is None:
             separator = self.options.label_separator
             parts = [*cell.split(separator)] if separator and isinstance(cell, str) else [cell]
-        labels = {as_label(part, self.file, row.line) for part in parts if not is_blank(part)}
+        labels = {self._label(row, part) for part in parts if not is_blank(part)}
+        if len(parts) > 2 and labels <= {"0", "1"}:
+            problem = (
+                f"{str(cell)[:40]} is a vector of flags. List the labels' names, or give each a column of 0 and 1."
+            )
+            raise InputError.at(self.file, row.line, problem)
         return {"text": text, "labels": sorted(labels)}
 
     def nli(self, row: Row) -> Record:
@@ -86,7 +125,7 @@ class _RowReader:
 
     def relation(self, row: Row) -> Record:
         if self.listed:
-            document = self._document(row, row.get("entities"))
+            document = self._document(row, row.get("entities" if "entities" in row.columns else "spans"))
             links = listed_links(row.cells[self.roles["label"]], self.file, row.line)
             document.links = [replace(link, label=self._relation_label(link.label)) for link in links]
             has_negatives = any(link.label == NO_RELATION for link in document.links)
@@ -110,8 +149,9 @@ class _RowReader:
     def _text(self, row: Row, role: str = "text") -> str:
         return as_text(row.cells[self.roles[role]], self.file, row.line)
 
-    def _label(self, row: Row) -> str:
-        return as_label(row.cells[self.roles["label"]], self.file, row.line)
+    def _label(self, row: Row, part: object = None) -> str:
+        label = as_label(row.cells[self.roles["label"]] if part is None else part, self.file, row.line)
+        return _WHOLE.sub("", label) if self.are_whole and _is_number(label) else label
 
     def _pair(self, row: Row) -> Record:
         return {"text": self._text(row).strip(), "text_pair": self._text(row, "text_pair").strip()}
@@ -119,12 +159,7 @@ class _RowReader:
     def _document(self, row: Row, entities: object) -> Document:
         if isinstance(row.cells[self.roles["text"]], list):
             raise InputError.at(self.file, row.line, "offsets count characters, so the text cannot be a list of words.")
-        text, mentions = self._text(row), listed_mentions(entities, self.file, row.line)
-        # Without the entity's text to check them against, this is the only sign of shifted offsets.
-        self.notes["entities that start or end inside a word"] += sum(
-            any(_INSIDE_WORD.match(text, at) for at in mention.spans[0]) for mention in mentions if not mention.quoted
-        )
-        return Document(self.file, "", text, mentions)
+        return Document(self.file, "", self._text(row), listed_mentions(entities, self.file, row.line))
 
     def _relation_label(self, label: str) -> str:
         return NO_RELATION if normalise(label) in self.negatives else label
@@ -148,11 +183,14 @@ def _gathered_flags(rows: list[Row], file: StrPath, options: DataOptions) -> tup
     # Under a number, the column leaves a table that has no header without one.
     added = "flagged_labels" if rows[0].has_header else str(len(rows[0].columns) + 1)
     columns, wider = (*rows[0].columns, added), []
+    has_zeros = any(_FLAGS.get(str(row.cells[at]).lower()) is False for row in rows for at in places.values())
     for line, _, cells in rows:
         flags = {name: "0" if is_blank(cells[at]) else str(cells[at]).lower() for name, at in places.items()}
         if odd := [name for name, flag in flags.items() if flag not in _FLAGS]:
             raise InputError.at(file, line, f"column {odd[0]!r} holds {flags[odd[0]]!r}, not 0 or 1.")
-        wider.append(Row(line, columns, [*cells, [name for name, flag in flags.items() if _FLAGS[flag]]]))
+        is_unlabelled = has_zeros and all(is_blank(cells[at]) for at in places.values())
+        labels = None if is_unlabelled else [name for name, flag in flags.items() if _FLAGS[flag]]
+        wider.append(Row(line, columns, [*cells, labels]))
     return wider, replace(options, label_column=added, label_separator=",")
 
 

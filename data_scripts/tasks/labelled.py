@@ -14,6 +14,11 @@ from ..tables.roles import known_columns
 from ..tables.row_records import row_records
 
 CONLL, CSV, PUBTATOR = BY_NAME["conll"], BY_NAME["csv"], BY_NAME["pubtator"]
+_LABELS = re.compile(
+    r"(^|[\t,;|])[ \"]*(entities|spans|tokens|words|annotation_id|annotations|labels?)[ \"]*($|[\t,;|])", re.I
+)
+_TAGS = re.compile(r"[\t,;].* (O|[BI]-\S+) (O|[BI]-\S+)\"?$")
+_DELIMITED = re.compile(r".[,;] ?\"?(O|[BI]-[^\s,;]+)\"?([,;]|$)")
 
 
 def read_labelled(path: Path, kind: str, notes: Notes, options: DataOptions | None = None) -> Iterator[Record]:
@@ -46,14 +51,19 @@ def _format(path: Path, kind: str) -> Format:
         raise InputError.at(path, None, "the file is empty.")
     if (form := format_of(opening, "labelled data")) and form not in (CONLL, CSV):
         return form
-    return CONLL if kind == "ner" and not _has_lists(path) else CSV
+    return CONLL if kind == "ner" and not _is_table(path) else CSV
 
 
-def _has_lists(file: Path) -> bool:
-    """Unlike CoNLL, a table with a whole text in each row has a header that names its lists, and then holds one."""
-    header, *rows = (line.lower() for _, line in opening_lines(lines_with_ends(file), 5))
-    return bool(re.search("entities|spans|tokens|words", header)) and any(map(_holds_list, rows))
+def _is_table(file: Path) -> bool:
+    """Unlike CoNLL, it has a whole text in each row, or else commas or semicolons between a word and its tag."""
+    lines = [line for _, line in opening_lines(lines_with_ends(file), 50)]
+    has_header = any(_LABELS.search(line) for line in lines[:5])
+    if has_header and any(_TAGS.search(line) or _holds_list(line) for line in lines[1:]):
+        return True
+    return not any("\t" in line for line in lines) and 2 * sum(bool(_DELIMITED.search(line)) for line in lines) > len(
+        lines
+    )
 
 
 def _holds_list(row: str) -> bool:
-    return "]" in row.partition("[")[2] or len(row) == SAMPLE_WIDTH  # no word is that long
+    return bool(re.search(r"\[\s*[\[\]({'\"\d]|\{'", row) and len(row) > 12 and "]" in row) or len(row) == SAMPLE_WIDTH

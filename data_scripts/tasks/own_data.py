@@ -102,8 +102,8 @@ def _label_notes(kind: str, splits: dict[str, list[Record]]) -> Notes:
         return notes
     spellings: dict[str, str] = {}
     for label, count in train.most_common():
-        if spellings.setdefault(label.casefold(), label) != label:
-            notes[f"train: labels {label!r}, kept apart from {spellings[label.casefold()]!r}"] = count
+        if (other := spellings.setdefault(label.casefold().removesuffix(".0"), label)) != label:
+            notes[f"train: labels {label!r}, kept apart from {other!r}"] = count
         if kind == "classification" and any(mark in label and label.split(mark)[0] in train for mark in "|;,"):
             notes["train: labels that look like several (see --label_separator)"] += count
     if kind == "relation" and NO_RELATION not in train and splits["train"][0]["pairs_listed"]:

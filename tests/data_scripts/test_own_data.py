@@ -190,7 +190,7 @@ def test_spaces_after_a_pubtator_title_change_nothing(load):
 
 
 def test_offsets_that_cut_words_are_counted(load):
-    _, notes = load("ner", jsonl({"text": f" {TEXT}", "entities": SPANS}))
+    _, notes = load("ner", jsonl({"text": f"({TEXT}", "entities": SPANS}))
     assert notes["entities that start or end inside a word"] == 2
 
 

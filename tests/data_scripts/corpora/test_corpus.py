@@ -63,7 +63,7 @@ def test_mixed_formats_in_a_folder_or_an_archive(tmp_path, name, caplog, monkeyp
         ("a.csv", "abstract,body\nA,B\n", "could both be the text"),
         ("a.xml", "<sheet/>", "XML with the root <sheet>"),
         ("a.json", '{\n"text": "A"}', "one JSON document"),
-        ("a.pdf", "%PDF-1.4", "is not read as text"),
+        ("a.pdf", "%PDF-1.4", "is a PDF.*pdftotext"),
         ("a.parquet", "PAR1", "not a whole Parquet file"),
         ("a.zip", "PK", "not a whole, unencrypted zip"),
         ("a.zip", zipped({}), "holds no file"),
@@ -91,7 +91,7 @@ def test_an_empty_corpus_says_why_and_an_empty_part_is_counted(tmp_path):
     write(tmp_path, {"empty.txt": " \n", "full.txt": "Text", "scans/a.pdf": "%PDF"})
     with pytest.raises(InputError, match=r"empty\.txt: the corpus holds no text"):
         list(Corpus(tmp_path / "empty.txt"))
-    with pytest.raises(InputError, match=r"holds no text.*a\.pdf: is not read as text"):
+    with pytest.raises(InputError, match=r"holds no text.*a\.pdf: is a PDF"):
         list(Corpus(tmp_path / "scans"))
     corpus = Corpus([tmp_path / "empty.txt", tmp_path / "full.txt"])
     assert list(corpus) == ["Text"] and corpus.skipped == {"paths without text": 1}

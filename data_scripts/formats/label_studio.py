@@ -1,0 +1,134 @@
+"""Label Studio's JSON: a task is a row of its `data`, with the labels of one of its annotations."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..errors import InputError
+from ..records import normalise
+from ..records.concept_ids import concept_ids, noted_ids
+from ..tables.annotation_tools import OTHER_ANNOTATIONS, UNANNOTATED, precedence, region_entities
+from ..tables.columns import NAMES
+from ..tables.rows import Row
+from .base import Source
+
+logger = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+CONCEPT_CONTROL = "concept"
+UNLABELLED_RELATION = "related"
+_VERDICTS = ("choices", "taxonomy", "rating", "number")
+_NOT_OFFSETS = ("hypertextlabels", "paragraphlabels")
+
+
+def is_task(item: Json) -> bool:
+    is_annotated = not item.keys().isdisjoint(("annotations", "completions", "predictions"))
+    return isinstance(item.get("data"), dict) and "text" not in item and (is_annotated or item.keys() <= {"id", "data"})
+
+
+def rows(tasks: Iterable[tuple[int, Json]], source: Source) -> Iterator[Row]:
+    number = 0
+    try:
+        if not source.kind:
+            for number, task in tasks:
+                yield Row.of(number, _data(task))
+            return
+        tasks = list(tasks)
+        is_reviewed = any(_annotations(task) for _, task in tasks)
+        if not is_reviewed and any(task.get("predictions") for _, task in tasks):
+            logger.warning("%s: no task has an annotation, so the unreviewed pre-annotations are read.", source.file)
+        chosen, controls = [], set[str]()
+        for number, task in tasks:
+            if answer := _chosen(_annotations(task) if is_reviewed else task.get("predictions") or [], source):
+                chosen.append((number, task, results := answer["result"] or []))
+                controls |= {result["from_name"] for result in results if _is_verdict(result)}
+        for number, task, results in chosen:
+            if source.kind in ("ner", "relation"):
+                labels = _spans(results, source, number)
+            else:
+                labels = _verdict(results, _control(controls, source), source)
+            yield Row.of(number, _data(task) | labels)
+    except (AttributeError, TypeError, KeyError, IndexError) as error:
+        problem = f"task {number} is not as Label Studio exports it ({error!r}). Export the project as JSON again."
+        raise InputError.at(source.file, None, problem) from error
+
+
+def _data(task: Json) -> Json:
+    """A project may call its text anything, so the only string is the text. The data's own id wins over the task's."""
+    data = {"id": task.get("id"), **task["data"]}
+    strings = [key for key, value in data.items() if isinstance(value, str) and normalise(key) != "id"]
+    is_unnamed = len(strings) == 1 and normalise(strings[0]) not in NAMES["ner"]["text"]
+    return data | {"text": data[strings[0]]} if is_unnamed else data
+
+
+def _annotations(task: Json) -> list[Json]:
+    return task.get("annotations") or task.get("completions") or []
+
+
+def _chosen(annotations: list[Json], source: Source) -> Json | None:
+    kept = [one for one in annotations if not (one.get("was_cancelled") or one.get("skipped"))]
+    source.notes["cancelled annotations left out"] += len(annotations) - len(kept)
+    source.notes[UNANNOTATED] += not annotations
+    source.notes[OTHER_ANNOTATIONS] += len(kept[1:])
+    return max(reversed(kept), key=lambda one: precedence(one.get, "id"), default=None)
+
+
+def _is_verdict(result: Json) -> bool:
+    """Whether it speaks of the whole text. The same controls can also describe one region."""
+    return result.get("type") in _VERDICTS and "start" not in result["value"]
+
+
+def _control(controls: set[str], source: Source) -> str:
+    asked = source.options.label_column
+    fitting = [name for name in controls if asked is None or normalise(name) == normalise(asked)]
+    if len(fitting) != 1:
+        found = f"The project's are: {', '.join(sorted(controls))}. Name one with --label_column."
+        problem = f"needs one Choices or Rating control for {source.kind}."
+        raise InputError.at(source.file, None, f"{problem} {found if controls else 'For spans, use --task ner.'}")
+    return fitting[0]
+
+
+def _verdict(results: list[Json], control: str, source: Source) -> Json:
+    given = next((r["value"][r["type"]] for r in results if r.get("from_name") == control and _is_verdict(r)), None)
+    if isinstance(given, list):
+        given = [choice[-1] if isinstance(choice, list) else choice for choice in given]  # a taxonomy gives paths
+        given = given[0] if len(given) == 1 else given or None
+    return {source.options.label_column or NAMES[source.kind]["label"][0]: given}
+
+
+def _spans(results: list[Json], source: Source, number: int) -> Json:
+    asked = source.options.label_column if source.kind == "ner" else None
+    if odd := [result["type"] for result in results if result.get("type") in _NOT_OFFSETS]:
+        problem = f"task {number} has {odd[0]}, whose offsets do not count a plain text. Label in a <Text> tag."
+        raise InputError.at(source.file, None, problem)
+    regions = [r for r in results if r.get("type") == "labels" and asked in (None, r.get("from_name"))]
+    if len({region.get("to_name") for region in regions}) > 1:
+        problem = f"task {number} has spans in several texts. Choose one with --text_column and --label_column."
+        raise InputError.at(source.file, None, problem)
+    concepts: dict[object, list[str]] = defaultdict(list)
+    for result in results:
+        if result.get("type") == "textarea" and result.get("from_name") == CONCEPT_CONTROL:
+            concepts[result.get("id")] += concept_ids(",".join(result["value"]["text"]))
+    entities: list[Json] = []
+    index_of: dict[object, int] = {}
+    for region in regions:
+        ids = concepts[region.get("id")] or noted_ids(" ".join((region.get("meta") or {}).get("text") or ()))
+        if found := region_entities(region["value"], source.notes):
+            index_of.setdefault(region.get("id"), len(entities))
+            entities += [entity | {"concepts": ids} for entity in found]
+    if source.kind == "ner":
+        return {asked or "entities": entities}
+    return {"entities": entities, "relations": [*_relations(results, index_of, source)]}
+
+
+def _relations(results: list[Json], index_of: dict[object, int], source: Source) -> Iterator[Json]:
+    for result in (result for result in results if result.get("type") == "relation"):
+        ends = index_of.get(result["from_id"]), index_of.get(result["to_id"])
+        if None in ends:
+            source.notes["relations of a region without a label left out"] += 1
+            continue
+        for head, tail in {"left": [ends[::-1]], "bi": [ends, ends[::-1]]}.get(result.get("direction", ""), [ends]):
+            for label in result.get("labels") or [UNLABELLED_RELATION]:
+                yield {"head": head, "tail": tail, "label": label}

@@ -1,0 +1,142 @@
+"""A word a line, with its tags: CoNLL's columns, whichever file they come from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, pairwise
+
+from ..errors import InputError, StrPath
+from ..options import DataOptions
+from ..records import Notes, normalise
+from ..records.standoff import Document
+from ..records.tags import Sentence, Word, tag_types, tagged_documents
+from .cells import as_list, is_blank
+from .columns import NAMES
+from .rows import Row
+
+Line = tuple[int, list[str]]
+Block = list[Line]  # the lines between two blank ones. An empty block stands for the start of a document.
+
+_PHRASES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}  # a chunker's, not entities
+_SEVERAL = re.compile(r"^O\s|\s(O|[BI]-\S+)$")
+_NUMBER = re.compile(r"\d+(\.0)?")
+
+
+def is_word_table(rows: Sequence[Row]) -> bool:
+    """Whether no row holds a list, and some column has one tag in each."""
+    if any(as_list(cell) is not None for row in rows for cell in row.cells):
+        return False
+    for name, cells in zip(rows[0].columns, zip(*(row.cells for row in rows), strict=True), strict=True):
+        tags = {str(cell) for cell in cells if not is_blank(cell)}
+        if "O" in tags and (name in NAMES["tagged"]["label"] or tag_types(tags)):
+            return not any(_SEVERAL.search(tag) for tag in tags)
+    return False
+
+
+def blocks_of(rows: Sequence[Row]) -> list[Block]:
+    """A table's blank rows show as gaps in its line numbers."""
+    blocks: list[Block] = []
+    for before, row in pairwise([None, *rows]):
+        assert row
+        if before is None or row.line > before.line + 1:
+            blocks.append([])
+        blocks[-1].append((row.line, ["" if is_blank(cell) else str(cell) for cell in row.cells]))
+    return blocks
+
+
+def word_documents(
+    blocks: list[Block], header: Sequence[str], file: StrPath, notes: Notes, options: DataOptions
+) -> Iterator[Document]:
+    """The file's own documents if it marks them, and otherwise a document for each sentence."""
+    if not any(blocks):
+        return
+    width = max(Counter(len(cells) for block in blocks for _, cells in block).most_common(1)[0][0], 2)
+    blocks = [[_of_width(line, width, file) for line in block] for block in blocks]
+    columns = list(zip(*(cells for block in blocks for _, cells in block), strict=True))
+    header = [normalise(name) for name in header] if len(header) == width else []
+    tags_at = _given(options.label_column, header, width, file) or _tag_columns(columns, file)
+    named = [header.index(name) for name in NAMES["tagged"]["text"] if name in header]
+    free = [at for at in range(width) if at not in tags_at]
+    unnumbered = [at for at in free if not _counts(at, blocks, columns[at])]
+    word_at = (_given(options.text_column, header, width, file) or named or unnumbered or free or [0])[0]
+    if all(blocks) and (len(blocks) == 1 or max(map(len, blocks)) == 1):
+        blocks = _by_number(blocks, [at for at in free if at != word_at and at not in unnumbered])
+    if len(columns[0]) > 5 and all(len(block) <= 1 for block in blocks):
+        problem = "every word is followed by a blank line, so sentences cannot be told apart. Remove the extra lines."
+        raise InputError.at(file, next(filter(None, blocks))[0][0] + 1, problem)
+
+    notes["tag columns read together (see --label_column)"] += len(tags_at) * (len(tags_at) > 1)
+    layers = (
+        tagged_documents(_documents(blocks, word_at, at), file, notes if at == tags_at[0] else Notes())
+        for at in tags_at
+    )
+    for same in zip(*layers, strict=True):
+        mentions = [mention for document in same for mention in document.mentions]
+        yield replace(same[0], mentions=[replace(mention, key=str(n)) for n, mention in enumerate(mentions)])
+
+
+def _of_width(line: Line, width: int, file: StrPath) -> Line:
+    number, cells = line
+    if cells == ["O"]:  # the word was a space
+        return number, [""] * (width - 1) + cells
+    if len(cells) != width:
+        wanted = "a word and its tag" if width <= 2 else f"{width} columns, as on the other lines"
+        raise InputError.at(file, number, f"expected {wanted}, but found {' '.join(cells)[:60]!r}.")
+    return line
+
+
+def _given(option: str | None, header: list[str], width: int, file: StrPath) -> list[int]:
+    """The columns that an option names or numbers, as in `3` or `2,3`."""
+    places = []
+    for name in option.split(",") if option else ():
+        if normalise(name) not in header and not (name.isdecimal() and 1 <= int(name) <= width):
+            known = f"The columns are: {', '.join(header)}." if header else f"They go by number, here 1 to {width}."
+            raise InputError.at(file, None, f"has no column {name!r}. {known}")
+        places.append(header.index(normalise(name)) if normalise(name) in header else int(name) - 1)
+    return places
+
+
+def _tag_columns(columns: list[tuple[str, ...]], file: StrPath) -> list[int]:
+    """Several are read together if each has types of its own. Otherwise one may be a model's, or a finer one."""
+    last = len(columns) - 1
+    types = {at: tag_types(set(columns[at]) - {""}) for at in range(1, last + 1)}
+    found = [at for at, own in types.items() if own and not ("NP" in own and own <= _PHRASES)]
+    if last not in found and "O" in columns[last] and len(set(columns[last])) > 1 and not types[last]:
+        return [last]  # it has bare types, or a fault that its reader will name
+    for a, b in combinations(found, 2):
+        if types[a] & types[b] or all((x == "O") == (y == "O") for x, y in zip(columns[a], columns[b], strict=True)):
+            fix = f"Give --label_column {a + 1} or {b + 1}, or {a + 1},{b + 1} for both."
+            raise InputError.at(file, None, f"columns {a + 1} and {b + 1} both hold tags, of the same things. {fix}")
+    return found or [last]
+
+
+def _counts(at: int, blocks: list[Block], cells: tuple[str, ...]) -> bool:
+    """Whether a column numbers or names the rows, the sentences or the documents, rather than holding words."""
+    if all(not cell or _NUMBER.fullmatch(cell) for cell in cells):
+        return True
+    repeats = sum(not cell or cell == before for before, cell in pairwise(cells))
+    return repeats > len(cells) / 2 or (len(cells) > 3 and all(re.search(r"\d$", cell) for cell in cells))
+
+
+def _by_number(blocks: list[Block], counters: list[int]) -> list[Block]:
+    """Without blank lines, a sentence starts where its number changes, or where the words' numbers start again."""
+    lines = [line for block in blocks for line in block]
+    starts: set[int] = set()
+    for at in counters:
+        filled = [(index, cells[at]) for index, (_, cells) in enumerate(lines) if cells[at]]
+        changes = {index for (_, before), (index, cell) in pairwise(filled) if cell != before}
+        restarts = {index for index, cell in filled[1:] if cell == filled[0][1]}
+        starts |= changes if len(changes) < len(lines) / 2 else restarts
+    return [lines[a:b] for a, b in pairwise([0, *sorted(starts), len(lines)])] if starts else blocks
+
+
+def _documents(blocks: list[Block], word_at: int, tag_at: int) -> list[list[Sentence]]:
+    has_documents = not all(blocks)
+    documents: list[list[Sentence]] = [[]]
+    for block in blocks:
+        if not (block and has_documents):
+            documents.append([])
+        if block:
+            documents[-1].append([Word(cells[word_at], cells[tag_at], number) for number, cells in block])
+    return [document for document in documents if document]

@@ -1,0 +1,29 @@
+"""BioRED: eight kinds of relation among genes, variants, diseases and chemicals in 600 PubMed abstracts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from .builder import CorpusBuilder
+from .locating import one_a_split
+
+SETS = {"train": "Train", "validation": "Dev", "test": "Test"}
+
+
+class BioRED(CorpusBuilder):
+    title = "BioRED"
+    kind = "relation"
+    labels = (
+        *("Association", "Bind", "Comparison", "Conversion", "Cotreatment", "Drug_Interaction"),
+        *("Negative_Correlation", "Positive_Correlation"),
+    )
+    licence = "none stated"
+    citation = "Luo et al. (2022). BioRED: a rich biomedical relation extraction dataset. Briefings in Bioinformatics."
+    homepage = "https://ftp.ncbi.nlm.nih.gov/pub/lu/BioRED/"
+    expected_files = "Train.PubTator, Dev.PubTator and Test.PubTator, or their BioC twins"
+    url = "https://ftp.ncbi.nlm.nih.gov/pub/lu/BioRED/BIORED.zip"
+
+    def locate(self, files: Sequence[Path]) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for suffix in (r"BioC\.JSON", r"BioC\.XML", "PubTator"):  # the last that a split has wins
+            found |= one_a_split(files, {split: rf"{name}\.{suffix}" for split, name in SETS.items()})
+        return found
