@@ -10,6 +10,7 @@ COMMANDS = {
     "demo": "run the whole job on a small synthetic ontology and corpus",
     "knowledge": "build a knowledge base from ontologies, link text with it, or plot it",
     "graft": "graft a knowledge base or a vocabulary graph onto a BERT",
+    "regraft": "give a trained model an extended knowledge base, with no training",
     "pretrain": "pretrain a model further on a corpus, grafting it first if need be",
     "finetune": "fine-tune a model on a task, grafting it first if need be",
     "evaluate": "score a fine-tuned model",

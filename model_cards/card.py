@@ -18,6 +18,8 @@ CARD_FILE = "README.md"
 TEMPLATES = Path(__file__).parent / "templates"
 PLACEHOLDER = "THIS_FOLDER_OR_REPO"
 _SNIPPET_SOURCE = re.compile(r'^checkpoint = "[^"\n]*"', re.MULTILINE)
+_KNOWLEDGE = re.compile(r"^## Knowledge\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
+_OLD_SCORES = "**Measured before `graftbert regraft` replaced the knowledge base.**\n"
 _NOTICE = re.compile(r"^<!-- knowledge withheld -->.*?<!-- end -->\s*", re.DOTALL | re.MULTILINE)
 
 
@@ -81,6 +83,15 @@ def addressed(card: str, repo_id: str, *, withheld: bool) -> str:
 def local(card: str) -> str:
     """The card as it was before it was addressed to a repo."""
     return _SNIPPET_SOURCE.sub(f'checkpoint = "{PLACEHOLDER}"', _NOTICE.sub("", card))
+
+
+def regrafted(card: str, fresh: str) -> str:
+    """A card with the knowledge of a `fresh` one. A user's edits stay, and the scores are no longer this model's."""
+    knowledge = _KNOWLEDGE.search(fresh)
+    new = knowledge[0] if knowledge else ""
+    card = _KNOWLEDGE.sub(lambda _: new, card, count=1) if _KNOWLEDGE.search(card) else f"{card}\n{new}"
+    card = re.sub(r"^model-index:\n([- ] .*\n)+", "", local(card), count=1, flags=re.MULTILINE)
+    return card.replace("## Scores\n\n", f"## Scores\n\n{_OLD_SCORES}") if _OLD_SCORES not in card else card
 
 
 def _render(template: str, metadata: ModelCardData, **values: object) -> str:

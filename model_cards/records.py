@@ -22,7 +22,7 @@ class TrainedOn(TextOrigin, total=False):
 class SourceRecord(Licensed):
     format: str
     files: list[str]
-    dim: int
+    dim: int  # 0 for one that extended a knowledge base, and has no block of its own
     concepts: int
     supplementary_concepts: int
     concepts_with_mean_vector: int
@@ -41,4 +41,5 @@ class KnowledgeRecord(TypedDict):
     shared_concepts: int
     terms: int
     skipped: dict[str, int]
+    extends: NotRequired[list[str]]  # the fingerprints of those that it grew from, oldest first
     fingerprint: NotRequired[str]  # in a knowledge base's own file

@@ -73,6 +73,22 @@ class Hierarchy:
             arrays[f"{grouping}.names"] = pack(list(names))
         return cls(arrays)
 
+    def updated(self, places: Mapping[int, Place], numbers: Mapping[str, int]) -> "Hierarchy":
+        """With other places for a few concepts, or for more concepts. The rest are not unpacked."""
+        added = {other: concept for concept, place in places.items() for other in place.alternative_ids}
+        alternatives = {other: own for other, own in (self.alternative_ids | added).items() if other not in numbers}
+        parents = {concept: [numbers[p] for p in own.parents if p in numbers] for concept, own in places.items()}
+        arrays = {"alternative_ids": pack(alternatives)} | _replaced("parents", self.parents, parents, len(numbers))
+        for grouping in GROUPINGS:
+            old, lists = self.members[grouping], {concept: getattr(own, grouping) for concept, own in places.items()}
+            names = {
+                name: number for number, name in enumerate(sorted(set(chain(self.names[grouping], *lists.values()))))
+            }
+            renumbered = Ragged(old.starts, np.array([names[name] for name in self.names[grouping]], int)[old.values])
+            groups = {concept: [names[name] for name in own] for concept, own in lists.items()}
+            arrays |= _replaced(grouping, renumbered, groups, len(numbers)) | {f"{grouping}.names": pack(list(names))}
+        return type(self)(arrays)
+
     def __len__(self) -> int:
         return len(self.parents.starts) - 2
 
@@ -137,9 +153,17 @@ def _stored(name: str, lists: list[list[int]]) -> dict[str, np.ndarray]:
     return {key: _compressed(np.fromiter(numbers, "<i4").tobytes(), level=1) for key, numbers in parts.items()}
 
 
-def pack(content: object) -> np.ndarray:
+def _replaced(name: str, old: Ragged, lists: Mapping[int, list[int]], count: int) -> dict[str, np.ndarray]:
+    stays = ~np.isin(old.owners, list(lists))
+    owners = np.append(old.owners[stays], [concept for concept, own in lists.items() for _ in own]).astype(int)
+    values = np.append(old.values[stays], list(chain(*lists.values())))[np.argsort(owners, kind="stable")]
+    parts = {f"{name}.sizes": np.bincount(owners, minlength=count + 1), name: values}
+    return {key: _compressed(numbers.astype("<i4").tobytes(), level=1) for key, numbers in parts.items()}
+
+
+def pack(content: object, level: int = -1) -> np.ndarray:
     """JSON, as an array that safetensors can hold."""
-    return _compressed(json.dumps(content).encode())
+    return _compressed(json.dumps(content).encode(), level)
 
 
 def unpack(packed: np.ndarray) -> Any:

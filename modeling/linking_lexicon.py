@@ -12,8 +12,8 @@ import hashlib
 import json
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
 from os import PathLike
 from pathlib import Path
 
@@ -88,6 +88,61 @@ class Lexicon:
             "terms": pack(all_terms),
         }
         return cls(arrays, matching)
+
+    def extended(
+        self,
+        entries: Iterable[tuple[str, str, Sequence[str]]],
+        old_terms: Sequence[Sequence[str]],
+        *,
+        variants: Callable[[str, str], Iterable[str]],
+    ) -> "Lexicon":
+        """What `build` would give with more terms and concepts, at the cost of those alone.
+
+        Args:
+            entries: Concepts with all their terms. New ones are numbered after the others.
+            old_terms: What `terms` gives.
+        """
+        build = partial(type(self).build, matching=self.matching, variants=variants)
+        ids, names, terms, numbers = list(self._ids), list(self._names), list(old_terms), dict(self._numbers)
+        additions = []
+        for concept_id, name, own in entries:
+            if (number := numbers.setdefault(concept_id, len(ids) + 1)) > len(ids):
+                ids.append(concept_id)
+                names.append(name)
+                terms.append([])
+            had, terms[number - 1] = set(terms[number - 1]), own
+            additions.append((concept_id, name, [term for term in own if term not in had]))
+
+        # Only a term's present owner can keep it from a newcomer.
+        keys = build(additions)._arrays["keys"]  # noqa: SLF001
+        owners = self.look_up(keys).tolist()
+        rivals = [0, *sorted({*owners, *(numbers[own] for own, _, more in additions if more)} - {0})]
+        contest = build((ids[n - 1], names[n - 1], terms[n - 1]) for n in rivals[1:])
+        winners = np.array(rivals, np.int32)[contest.look_up(keys)]
+        keys, first = np.unique(np.append(keys[winners > 0], self._arrays["keys"]), return_index=True)
+        concepts = np.append(winners[winners > 0], self._arrays["concepts"])[first]
+
+        bits = np.unpackbits(self._arrays["prefix_filter"], bitorder="little")
+        spellings = (way for own, _, more in additions for term in more for way in (term, *variants(own, term)))
+        prefixes = array("Q", (key for way in spellings for key in _prefix_keys(way.strip(), self.matching)))
+        bits[np.asarray(prefixes) % np.uint64(len(bits))] = True
+        prefix_filter = np.packbits(bits, bitorder="little")
+        if np.count_nonzero(bits) * _FILTER_BITS_PER_PREFIX > 2 * len(bits):  # it would no longer stop the linker
+            prefix_filter = build(zip(ids, names, terms, strict=True))._arrays["prefix_filter"]  # noqa: SLF001
+        arrays = {
+            "keys": keys,
+            "concepts": concepts,
+            "prefix_filter": prefix_filter,
+            "num_concepts": np.array([len(ids)]),
+        }
+        arrays |= {name: pack(values, level=1) for name, values in (("ids", ids), ("names", names), ("terms", terms))}
+        return type(self)(arrays, self.matching, self.hierarchy)
+
+    def moved(self, places: Mapping[str, Place]) -> "Lexicon":
+        """The same with these concepts' places in its hierarchy, which must cover any that are new."""
+        assert self.hierarchy
+        hierarchy = self.hierarchy.updated({self._numbers[own]: place for own, place in places.items()}, self._numbers)
+        return type(self)(self._arrays, self.matching, hierarchy)
 
     @classmethod
     def load(cls, file: str | PathLike[str]) -> "Lexicon":

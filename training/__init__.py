@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .finetuning.evaluation import evaluate
     from .finetuning.run import finetune
+    from .grafting.regraft import regraft
     from .grafting.run import graft
     from .knowledge.build import build_knowledge
     from .pretraining.run import pretrain
     from .publishing.upload import push
     from .studies.run import compare
 
-__all__ = ["build_knowledge", "compare", "evaluate", "finetune", "graft", "pretrain", "push"]
+__all__ = ["build_knowledge", "compare", "evaluate", "finetune", "graft", "pretrain", "push", "regraft"]
 
 _HOMES = {
     "build_knowledge": ".knowledge.build",
@@ -22,6 +23,7 @@ _HOMES = {
     "graft": ".grafting.run",
     "pretrain": ".pretraining.run",
     "push": ".publishing.upload",
+    "regraft": ".grafting.regraft",
 }
 
 

@@ -1,6 +1,7 @@
 """OBO Graph JSON, which the OBO Foundry's ontologies publish beside OBO and OWL. A file's graphs are one ontology."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from ..files.limits import MAX_BYTES
 from ..files.text import joined, lines_with_ends
 from ..records.edges import Choice
 from ..records.ontology import IS_A, UNSTATED_LICENCE, Ontology, source_name
-from ..records.terms import EQUIVALENT, ShortIds, Term, fill, note_licence, short_id
+from ..records.terms import EQUIVALENT, UNNAMED, ShortIds, Term, fill, note_licence, short_id
 from .base import MAIN, Opening
 
 Json = dict[str, Any]
@@ -44,11 +45,18 @@ def _terms(graphs: list[Json], ontology: Ontology) -> list[Term]:
         edges += [(defined, part["propertyId"], part["fillerId"]) for part in _all([axiom], "restrictions") if part]
     for group in _all(graphs, "equivalentNodesSets"):
         edges += [(group["nodeIds"][0], EQUIVALENT, other) for other in group.get("nodeIds", ())[1:]]
-    names = {node["id"]: _text(node["lbl"]) for node in nodes if node.get("type") == "PROPERTY" and node.get("lbl")}
-    ontology.skipped.update("individuals" for node in nodes if node.get("type") == "INDIVIDUAL")
+    kinds: dict[str, list[Json]] = {"CLASS": [], "PROPERTY": [], "INDIVIDUAL": []}
+    for node in nodes:
+        if (kind := _text(node.get("type") or "CLASS").upper()) not in kinds:
+            problem = f"the node {node['id']} has the type {kind!r}. Make it one of: {', '.join(kinds)}."
+            raise InputError.at(ontology.files[0], None, problem)
+        kinds[kind].append(node)
+    names = {node["id"]: _text(node["lbl"]) for node in kinds["PROPERTY"] if node.get("lbl")}
     children = {head for head, relation, _ in edges if relation == IS_A}
-    classes = [node for node in nodes if node.get("type") in ("CLASS", None)]
-    classes = [node for node in classes if node.get("lbl") or node["id"] in children or _meta(node).get("deprecated")]
+    classes = [
+        node for node in kinds["CLASS"] if node.get("lbl") or node["id"] in children or _meta(node).get("deprecated")
+    ]
+    ontology.skipped += Counter({"individuals": len(kinds["INDIVIDUAL"]), UNNAMED: len(kinds["CLASS"]) - len(classes)})
     ids = ShortIds(_text(node["id"]) for node in classes)
     for graph in graphs:
         for licence in _values(graph, "license"):

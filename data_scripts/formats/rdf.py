@@ -68,7 +68,7 @@ def _parsed(content: "str | _Utf8", extension: str, path: Path, place: str = "")
             else:
                 yield head, quad.predicate.value, value.value if isinstance(value, rdf.NamedNode) else str(value)
     except (SyntaxError, MemoryError) as error:
-        cause = re.sub(r"^Parser error [^:]*: ", "", str(getattr(error, "msg", error)))[:200]
+        cause = re.sub(r"^Parser error [^:]*: ", "", " ".join(str(getattr(error, "msg", error)).split()))[:200]
         if "remote context" in cause:
             problem = "its @context is in another file, and none is ever fetched. Put it in this one, or give Turtle."
         else:

@@ -75,7 +75,7 @@ def read_ontologies(
         uses[ontology.name] += 1
         if uses[ontology.name] > 1:
             ontology.name += f"-{uses[ontology.name]}"
-        if not ontology.triples:
+        if not (ontology.triples or known_ids):
             logger.warning("%s has no edges, so its vectors cannot tell which concepts are related.", ontology.name)
     return ontologies
 

@@ -57,6 +57,7 @@ class _References:
             self.by_name[concept.name.casefold()].append(concept.id)
 
     def resolve(self, cell: str) -> str:
+        cell = " ".join(cell.split())
         for spelling in (cell, cell.removesuffix(".0"), f"{cell}.0"):  # pandas may write whole numbers as floats
             if spelling in self.ids:
                 return spelling
@@ -93,7 +94,7 @@ def _read_concepts(table: Sheet, ontology: Ontology, choice: Choice) -> Iterator
             ontology.skipped["obsolete terms"] += 1
             continue
         separators.update(mark for i in at.synonyms for mark in ",;|\n" if mark in cells[i])
-        identifier, name = cells[at.id], " ".join(cells[at.name].split())
+        identifier, name = (" ".join(cells[column].split()) for column in (at.id, at.name))
         if not identifier:
             problem = f"the {table.columns[at.id]} is empty. Fill it in, or remove the row."
             raise InputError.at(table.path, line, problem)

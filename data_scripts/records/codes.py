@@ -26,9 +26,13 @@ def edges_of_codes(ontology: Ontology, triples: Sequence[Triple], choice: Choice
     """Unasked, codes give a hierarchy only to a table that states none."""
     children = {head for head, relation, _ in triples if relation == IS_A}
     codes = [concept.id for concept in ontology.concepts.values() if concept.id != concept.name]
-    if choice.code_hierarchy is False or not codes or (triples and not choice.code_hierarchy):
+    if choice.code_hierarchy is False or (triples and not choice.code_hierarchy):
         return []
-    parents = code_parents({*codes, *choice.known_ids}, any_shape=bool(choice.code_hierarchy))
+    if not (codes := [code for code in codes if code not in choice.known_ids]):
+        return []
+    initials, any_shape = {code[0] for code in codes}, bool(choice.code_hierarchy)
+    known = [other for other in choice.known_ids if other[0] in initials]
+    parents = code_parents([*codes, *known], any_shape=any_shape) or code_parents(codes, any_shape=any_shape)
     found = [(code, IS_A, parents[code]) for code in codes if code in parents and code not in children]
     if found and not choice.code_hierarchy:
         example = f"{found[0][0]} is below {found[0][2]}"

@@ -10,6 +10,7 @@ from . import normalise
 from .ontology import ALL_RELATIONS, IS_A, Ontology, Triple
 
 MAX_INHERITED_CATEGORIES = 10_000_000  # over all concepts
+OUTSIDE = "edges to concepts outside the source"
 IS_A_SPELLINGS = {"isa", "parent", "has_parent", "child_of", "par", "chd"}
 IS_A_SPELLINGS |= {"subclass_of", "subclassof", "rdfs_subclassof"}
 
@@ -62,7 +63,8 @@ class Edges:
         if not self.relations.wants(relation):
             skipped["edges of relations not asked for"] += 1
         elif head not in concepts or tail not in concepts:
-            skipped["edges to concepts outside the source"] += 1
+            skipped[OUTSIDE] += 1
+            self.ontology.outside.append((head, relation, tail))
         elif head == tail:
             skipped["self-loops"] += 1
         elif (head, relation, tail) in self.seen:
@@ -81,6 +83,7 @@ def connect(ontology: Ontology, triples: Iterable[Triple], relations: Choice) ->
 
 def categorise_by_ancestors(ontology: Ontology) -> None:
     """Give each concept the names of the roots above it; below a single root, those of the first real split."""
+    ontology.states_categories = False
     children: dict[str, list[str]] = defaultdict(list)
     for child, relation, parent in ontology.triples:
         if relation == IS_A:

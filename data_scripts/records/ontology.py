@@ -51,6 +51,8 @@ class Ontology:
         triples: Distinct `(head id, relation, tail id)` between different concepts. In `IS_A` the head is the child.
         skipped: How many things were left out, by reason.
         foreign_terms: Each `(id, term)` that is not English, where the format tells.
+        outside: The edges that were left out because an end is not among the concepts.
+        states_categories: False if the categories are only the names of the concepts at the top.
     """
 
     name: str
@@ -62,6 +64,8 @@ class Ontology:
     triples: list[Triple] = field(default_factory=list, repr=False)
     skipped: Counter[str] = field(default_factory=Counter)
     foreign_terms: set[tuple[str, str]] | None = field(default=None, repr=False)
+    outside: list[Triple] = field(default_factory=list, repr=False, compare=False)
+    states_categories: bool = field(default=True, repr=False, compare=False)
 
     def add_terms(self, terms: Mapping[str, Iterable[str]]) -> None:
         """Give each concept the terms that were gathered under its id."""

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from ..errors import InputError
 from .edges import Choice, relation_name
 from .ontology import IS_A, UNSTATED_LICENCE, Ontology, source_name
-from .terms import EQUIVALENT, ShortIds, Term, fill, note_imports, note_licence, short_id
+from .terms import EQUIVALENT, UNNAMED, ShortIds, Term, fill, note_imports, note_licence, short_id
 
 OWL = "http://www.w3.org/2002/07/owl#"
 MAX_IRI_LENGTH = 2000  # a prefix lets a few bytes stand for a long one
@@ -52,6 +52,7 @@ def ontology_of(statements: Iterable[Statement], path: Path, choice: Choice) -> 
             note_licence(ontology, licence)
     concepts = graph.concepts()
     ontology.skipped.update("individuals" for _ in graph.typed["NamedIndividual"].keys() - concepts)
+    ontology.skipped.update(UNNAMED for _ in graph.typed["Class"].keys() - {*concepts, *_NO_CONCEPTS})
     languages, ids = _languages(graph, concepts, choice, path), ShortIds(concepts)
     fill(ontology, (_term(iri, graph, ids, languages, ontology) for iri in concepts), choice)
     return ontology

@@ -12,6 +12,7 @@ from .ontology import Concept, Ontology, Triple
 logger = logging.getLogger(__name__)
 
 EQUIVALENT = "equivalent_to"
+UNNAMED = "classes with no label and no parent"
 _RESTRICTIVE = re.compile(r"\bBY-N[CD]\b|non-?commercial|all rights reserved", re.IGNORECASE)
 _OBO_NAME = re.compile(r"([A-Za-z][A-Za-z\d]*)_(?=[A-Za-z]{0,4}\d)")
 

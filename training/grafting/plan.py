@@ -113,7 +113,7 @@ def _require_same_graft(
     elif knowledge and not _is_grafted_with(source, settings, locate_knowledge(knowledge)):
         raise InputError(
             f"{source} was grafted with another knowledge base than {knowledge}. "
-            "Leave out --knowledge, or start from its base model."
+            "Leave out --knowledge, or start from its base model. For an extended one, run `graftbert regraft` first."
         )
 
 

@@ -23,7 +23,7 @@ from safetensors.numpy import load_file, save_file
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import staged
 from graftbert.data_scripts.ontologies import Concept
-from graftbert.model_cards.records import KnowledgeRecord
+from graftbert.model_cards.records import KnowledgeRecord, SourceRecord
 from graftbert.modeling.linking_hierarchy import Place
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
 
@@ -66,6 +66,9 @@ class KnowledgeBase:
 
     def save(self, output_dir: Source, concepts: Iterable[Concept], parents: Mapping[str, list[str]]) -> None:
         """Write the folder. `concepts` are those that the lexicon was built from, in the same order."""
+        self.write(output_dir, (concept_line(concept, parents.get(concept.id, [])) for concept in concepts))
+
+    def write(self, output_dir: Source, concept_lines: Iterable[bytes]) -> None:
         tensors: dict[str, np.ndarray] = {}
         for number, block in enumerate(self.blocks):
             tensors |= {f"blocks.{number}.vectors": block.vectors, f"blocks.{number}.rows": block.rows}
@@ -73,8 +76,8 @@ class KnowledgeBase:
         with staged(output_dir, last=RECORD_FILE) as folder:
             self.lexicon.save(folder / LEXICON_FILE)
             save_file(tensors, folder / VECTORS_FILE)
-            with (folder / CONCEPTS_FILE).open("w", encoding="utf-8", newline="\n") as lines:
-                lines.writelines(_concept_line(concept, parents.get(concept.id, [])) for concept in concepts)
+            with (folder / CONCEPTS_FILE).open("wb") as lines:
+                lines.writelines(concept_lines)
             (folder / RECORD_FILE).write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
 
     @classmethod
@@ -85,7 +88,7 @@ class KnowledgeBase:
             tensors = load_file(folder / VECTORS_FILE)
             blocks = [
                 VectorBlock(tensors[f"blocks.{number}.vectors"], tensors[f"blocks.{number}.rows"])
-                for number in range(len(record["sources"]))
+                for number in range(len(block_sources(record)))
             ]
         except (OSError, SafetensorError, KeyError) as error:
             raise _damaged(folder / VECTORS_FILE, error) from error
@@ -97,6 +100,11 @@ class KnowledgeBase:
         knowledge = cls(lexicon, blocks, record)
         vars(knowledge)["fingerprint"] = fingerprint
         return knowledge
+
+
+def block_sources(record: KnowledgeRecord) -> list[SourceRecord]:
+    """The source of each block. Those that extended the knowledge base have none."""
+    return [source for source in record["sources"] if source.get("dim") != 0]
 
 
 def read_lexicon(folder: Path) -> Lexicon:
@@ -174,18 +182,28 @@ def read_record(folder: Path) -> KnowledgeRecord:
 
 def read_concepts(folder: Path, count: int) -> list[ConceptLine]:
     """The lines of the lexicon's `count` concepts, in order."""
+    lines = read_concept_lines(folder, count)
     try:
-        concepts = [json.loads(line) for line in (folder / CONCEPTS_FILE).read_bytes().splitlines()]
-    except (OSError, ValueError) as error:
+        return list(map(json.loads, lines))
+    except ValueError as error:
         raise _damaged(folder / CONCEPTS_FILE, error) from error
-    if len(concepts) != count:
-        raise _damaged(folder / CONCEPTS_FILE, f"{len(concepts):,} lines for {count:,} concepts")
-    return concepts
 
 
-def _concept_line(concept: Concept, parents: list[str]) -> str:
+def read_concept_lines(folder: Path, count: int) -> list[bytes]:
+    try:
+        lines = (folder / CONCEPTS_FILE).read_bytes().splitlines()
+    except OSError as error:
+        raise _damaged(folder / CONCEPTS_FILE, error) from error
+    if len(lines) != count:
+        raise _damaged(folder / CONCEPTS_FILE, f"{len(lines):,} lines for {count:,} concepts")
+    if lines and not lines[-1].endswith(b"}"):
+        raise _damaged(folder / CONCEPTS_FILE, "its last line is cut short")
+    return lines
+
+
+def concept_line(concept: Concept, parents: list[str]) -> bytes:
     fields = {name: getattr(concept, name) for name in ("id", "categories", "branches", "stands_under")}
-    return json.dumps(fields | {"parents": parents}, ensure_ascii=False, separators=(",", ":")) + "\n"
+    return json.dumps(fields | {"parents": parents}, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
 
 def _damaged(path: Path, cause: object) -> InputError:

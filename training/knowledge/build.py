@@ -19,9 +19,11 @@ from graftbert.modeling.linking_lexicon import Lexicon
 
 from ..core.options import Source, shows
 from .base import MEAN_ROW, KnowledgeBase, VectorBlock
+from .extension import extend_knowledge
 from .language import EnglishTerms
 from .options import PYKEEN, BuildOptions
 from .selection import StopList, join, parents_in, places_of, select
+from .summary import describe
 from .variants import english_variants
 from .vectors.blocks import assemble_block
 from .vectors.methods import method_for
@@ -32,7 +34,7 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: Source, *
     """Read ontologies, give their concepts vectors, index their terms, and return the folder that holds it all.
 
     Args:
-        sources: Files, folders or names of downloads. Each gets its own block of `dim` columns.
+        sources: Files, folders or names of downloads. Each gets its own block of `dim` columns, unless it `extends`.
         output_dir: A new or empty folder.
     """
     settings = BuildOptions.of(**options)
@@ -40,6 +42,9 @@ def build_knowledge(sources: Source | Sequence[Source], *, output_dir: Source, *
     sources = [sources] if isinstance(sources, str | os.PathLike) else sources
     if not sources:
         raise InputError("Name at least one source: a file, a folder, or a download such as `mesh`.")
+    if settings.extends:
+        extend_knowledge(sources, settings, folder)
+        return folder
     stop_list = StopList(settings.stop_terms)
     method = method_for(settings)
 
@@ -84,18 +89,4 @@ def _variants(english: EnglishTerms, stop_list: StopList, concept_id: str, term:
 
 def _describe(ontology: Ontology, block: VectorBlock, has_variants: bool, concepts: Sequence[Concept]) -> SourceRecord:
     kept = [ontology.concepts[concept.id] for concept in concepts if concept.id in ontology.concepts]
-    return {
-        "name": ontology.name,
-        "format": ontology.format,
-        "licence": ontology.licence,
-        "restricted": ontology.restricted,
-        "files": list(ontology.files),
-        "dim": block.vectors.shape[1],
-        "concepts": len(kept),
-        "supplementary_concepts": sum(concept.stands_under is not None for concept in kept),
-        "concepts_with_mean_vector": int(np.count_nonzero(block.rows == MEAN_ROW)),
-        "terms": sum(1 + len(concept.terms) for concept in kept),
-        "edges": dict(Counter(relation for _, relation, _ in ontology.triples).most_common()),
-        "skipped": dict(+ontology.skipped),
-        "variants": has_variants,
-    }
+    return describe(ontology, kept, block.vectors.shape[1], int(np.count_nonzero(block.rows == MEAN_ROW)), has_variants)

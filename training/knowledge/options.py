@@ -23,6 +23,7 @@ _TAKEN = {
     RANDOM: ("dim", "seed"),
     IMPORT: ("vectors", "rescale"),
 }
+_FIXED = {"preset", "method", "matching"}.union(*_TAKEN.values()) - {"seed", "deterministic"}
 _PYKEEN_DEFAULTS = {"epochs": 100, "learning_rate": 0.01, "negatives": 8}
 # These hold a dim × dim matrix for each triple of a step, which at the usual batch size would take many gigabytes.
 _MATRIX_MODELS = {name: {"batch_size": 64} for name in ("ntn", "rescal", "se", "transr", "tucker")}
@@ -36,6 +37,10 @@ class BuildOptions(Options):
 
     preset: str | None = option(
         None, "paper: node2vec and exact matching, as in El Boukkouri et al. (2022).", among=["paper"]
+    )
+    extends: PathOption = option(None, "A knowledge base to add to. Its concepts keep their vectors, for `regraft`.")
+    new_release: bool | None = option(
+        None, "With --extends: a source replaces its earlier release. Default: if it has most of its concepts."
     )
     method: str = option(PMI_SVD, "pmi-svd (default), node2vec, a PyKEEN model such as RotatE, import, or random.")
     matching: str = option(
@@ -79,6 +84,10 @@ class BuildOptions(Options):
         user = checked(given, cls)
         for name in user.keys() & _LISTS:
             user[name] = [user[name]] if isinstance(user[name], str | os.PathLike) else list(user[name])
+        if user.get("extends") and (fixed := sorted(user.keys() & _FIXED)):
+            raise InputError(f"--{fixed[0]} cannot go with --extends, which keeps the vectors and the way of matching.")
+        if "new_release" in user and not user.get("extends"):
+            raise InputError("--new_release needs --extends, with the knowledge base of the earlier release.")
         settings = read_preset(PRESETS, resolve(cls, user).preset) | user
         implied = NODE2VEC if user.keys() & _OF_WALKS else PMI_SVD
         method = user.get("method") or (IMPORT if user.get("vectors") else settings.get("method") or implied)

@@ -12,7 +12,7 @@ from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import staged_file
 
 from ..core.options import Source
-from .base import MEAN_ROW, ConceptLine, KnowledgeBase, VectorBlock, locate_knowledge, read_concepts
+from .base import MEAN_ROW, ConceptLine, KnowledgeBase, VectorBlock, block_sources, locate_knowledge, read_concepts
 from .selection import known_categories
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def plot_knowledge(path: Source, *, output: Source, categories: Sequence[str] | 
     projections = [project(block, concepts, categories) for block in knowledge.blocks]
     if not any(projections):
         raise InputError(f"{path} has nothing to plot: that takes three concepts with distinct vectors of 2 columns.")
-    for axes, source, projection in zip(panels, knowledge.record["sources"], projections, strict=True):
+    for axes, source, projection in zip(panels, block_sources(knowledge.record), projections, strict=True):
         axes.set_title(f"{source['name']}, {knowledge.record['settings']['method']}", parse_math=False)
         if projection:
             _draw(axes, projection, categories)

@@ -5,6 +5,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.text import read_lines
@@ -136,7 +137,9 @@ class StopList:
     """Terms that are never linked, however they are spelt. It counts what it removes."""
 
     def __init__(self, file: PathOption) -> None:
-        self.terms = {fold(line) for _, line in read_lines(file) if line.strip()} if file else set()
+        self.written = [line.strip() for _, line in read_lines(file) if line.strip()] if file else []
+        self.terms = set(map(fold, self.written))
+        self.setting = {"stop_terms": Path(file).name} if file else {}
         self.removed = 0
         self._met: set[str] = set()
         self._file = file
@@ -145,9 +148,12 @@ class StopList:
 
     def lexicon_entries(self, concepts: Iterable[Concept]) -> Iterator[tuple[str, str, list[str]]]:
         for concept in concepts:
-            yield concept.id, concept.name, [term for term in (concept.name, *concept.terms) if self._allows(term)]
+            yield concept.id, concept.name, self.allowed((concept.name, *concept.terms))
         if unmet := sorted(self.terms - self._met):
             logger.warning(f"{self._file}: {len(unmet):,} stop terms are no concept's term, such as {unmet[0]!r}.")
+
+    def allowed(self, terms: Iterable[str]) -> list[str]:
+        return list(filter(self._allows, terms))
 
     def holds(self, term: str) -> bool:
         return bool(self.terms) and fold(term) in self.terms

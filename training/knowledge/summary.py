@@ -1,10 +1,30 @@
-"""What a knowledge base holds, in words."""
+"""What a knowledge base holds, as a record and in words."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
+from graftbert.data_scripts.ontologies import Concept, Ontology
 from graftbert.model_cards.records import KnowledgeRecord, SourceRecord
 
 MOST_RELATIONS_SHOWN = 5
+
+
+def describe(ontology: Ontology, kept: Sequence[Concept], dim: int, with_mean: int, has_variants: bool) -> SourceRecord:
+    return {
+        "name": ontology.name,
+        "format": ontology.format,
+        "licence": ontology.licence,
+        "restricted": ontology.restricted,
+        "files": list(ontology.files),
+        "dim": dim,
+        "concepts": len(kept),
+        "supplementary_concepts": sum(concept.stands_under is not None for concept in kept),
+        "concepts_with_mean_vector": with_mean,
+        "terms": sum(1 + len(concept.terms) for concept in kept),
+        "edges": dict(Counter(relation for _, relation, _ in ontology.triples).most_common()),
+        "skipped": dict(+ontology.skipped),
+        "variants": has_variants,
+    }
 
 
 def summarise(record: KnowledgeRecord) -> str:

@@ -15,7 +15,7 @@ DEFAULTS_VERSION = 1  # raise it when a default or a preset changes, or old runs
 LARGEST_READ = 2**30  # a larger file is known by its size and date
 PATH_OPTIONS = (
     *("model_name_or_path", "knowledge", "corpus", "data", "train_file", "validation_file", "test_file"),
-    *("sources", "vectors", "stop_terms"),
+    *("sources", "vectors", "stop_terms", "extends"),
 )
 _WITHOUT_EFFECT = ("disable_tqdm", "log_level", "report_to", "run_name", "logging_steps", "logging_strategy")
 

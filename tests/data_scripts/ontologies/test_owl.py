@@ -212,6 +212,7 @@ def test_classes_without_labels_go_by_their_iris(tmp_path):
         ("x.jsonld", '{"@context": "context.jsonld", "@id": "a"}', "none is ever fetched"),
         ("x.json", FILES["x.json"][:300], r"line \d+: not valid JSON"),
         ("x.json", '{"graphs": [{"nodes": [{"lbl": "toe"}]}]}', "an object lacks 'id'"),
+        ("x.json", FILES["x.json"].replace('"CLASS"', '"Klasse"'), "X_1 has the type 'KLASSE'"),
         ("x.owl", "Prefix(:=<http://e/>)\nOntology(<http://e/>)", "functional or Manchester syntax. Save it as"),
     ],
     ids=lambda value: value[:12],

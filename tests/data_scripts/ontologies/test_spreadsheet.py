@@ -27,6 +27,7 @@ def save(folder, *contents):
             "2\tOrteil cyané\tToe, Blue\tNA\t1.0\n3\tToe pox\t\t\t1 2\n"
         ],
         [CLEAN.replace("1|2", "fever|Orteil cyane\u0301")],
+        [CLEAN.replace("1|2", "Fever|Orteil\xa0cyané")],
         [TERMS, "child,parent\n1,\n2,1\n3,1\n3,2\n"],
         ["id,parents\n2,1\n3,1;2\n", TERMS],
         [TERMS, "subject,predicate,object\n2,Is A,1\n3,subClassOf,1\n3,isa,2\n"],

@@ -1,0 +1,100 @@
+"""`graftbert regraft`: give a trained model an extended knowledge base, with no training."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import torch
+from transformers import PreTrainedModel
+from transformers.utils import cached_file
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.files.output import require_unused, staged
+from graftbert.data_scripts.files.text import read_text
+from graftbert.model_cards.card import CARD_FILE, regrafted
+from graftbert.modeling.layer_concepts import VectorBlock as Table
+from graftbert.modeling.linking_lexicon import Lexicon
+
+from ..core.options import Source
+from ..knowledge.base import KnowledgeBase, VectorBlock, fingerprint_of
+from .checkpoints import head_of, load_grafted, locate
+from .contents import CONFIG_FILE, read_config
+from .run import save_checkpoint
+
+logger = logging.getLogger(__name__)
+
+
+def regraft(model: Source, *, knowledge: Source, output_dir: Source) -> Path:
+    """Write a model with another knowledge base in place of its own, and return its folder. All that it learnt stays.
+
+    Args:
+        model: A grafted or trained model's folder, or its repo on the Hub.
+        knowledge: What `build_knowledge` made with `extends`, from the model's knowledge base or a relative of it.
+        output_dir: A new or empty folder.
+    """
+    folder, source = require_unused(output_dir), locate(model)
+    settings = read_config(source)
+    if settings.get("knowledge_withheld"):
+        raise InputError(f"{source} was published without its knowledge base. Run `graftbert knowledge attach` first.")
+    if settings["injection"] == "none":
+        raise InputError(
+            f"{source} has no concept vectors to replace. To add some, use `graftbert graft`, and train it."
+        )
+    base = KnowledgeBase.load(knowledge)
+    loaded, tokenizer = load_grafted(source, head_of(settings), dtype="auto")
+    if (saved := (settings.get("architectures") or [None])[0]) not in (None, type(loaded).__name__):
+        raise InputError(f"{source} was saved as {saved}, which is not one of GraftBERT's classes, and would be lost.")
+    assert tokenizer.lexicon
+    _replace_tables(loaded, tokenizer.lexicon, base, f"{knowledge} does not extend the knowledge base of {source}")
+    loaded.config.update({"knowledge": dict(base.record), "knowledge_fingerprint": base.fingerprint})
+    loaded.config.num_concepts = len(base.lexicon)
+    tokenizer.attach(base.lexicon, base.fingerprint, tokenizer.abbreviations)
+    card = cached_file(source, CARD_FILE, _raise_exceptions_for_missing_entries=False)
+    with staged(folder, last=CONFIG_FILE) as scratch:
+        save_checkpoint(loaded, tokenizer, scratch)
+        if card:
+            text = regrafted(read_text(card).replace("\r\n", "\n"), read_text(scratch / CARD_FILE))
+            (scratch / CARD_FILE).write_text(text, encoding="utf-8", newline="\n")
+    return folder
+
+
+def _replace_tables(model: PreTrainedModel, lexicon: Lexicon, base: KnowledgeBase, refusal: str) -> None:
+    tables: list[Table] = model.base_model.concepts.blocks
+    old = [VectorBlock(table.vectors.float().numpy(), table.rows.numpy()) for table in tables]
+    fix = "Build it with `graftbert knowledge build SOURCE --extends KB`, where KB is the model's own."
+    widths = [" + ".join(str(block.vectors.shape[1]) for block in blocks) for blocks in (base.blocks, old)]
+    if widths[0] != widths[1]:
+        raise InputError(f"{refusal}: its vectors have {widths[0]} columns, not {widths[1]}. {fix}")
+    retired = base.lexicon.hierarchy.alternative_ids if base.lexicon.hierarchy else {}
+    ids = map(lexicon.concept_id, range(1, len(lexicon) + 1))
+    numbers = np.array([0, *(base.lexicon.concept_number(own) or retired.get(own, 0) for own in ids)])
+    shared = np.flatnonzero(numbers)
+    # Pairs of an old row and a new one. A model in half precision, or with its offsets folded in, has other vectors.
+    pairs = [_row_pairs(own, shared, block, numbers[shared]) for own, block in zip(old, base.blocks, strict=True)]
+    is_altered = fingerprint_of(lexicon, old) != model.config.knowledge_fingerprint
+    is_heir = model.config.knowledge_fingerprint in (base.fingerprint, *base.record.get("extends", ()))
+    agree = [
+        np.isclose(own.vectors[rows], block.vectors[new_rows], rtol=0.01, atol=1e-4).all(axis=1)
+        | (is_heir & (rows == new_rows))
+        for own, block, (rows, new_rows) in zip(old, base.blocks, pairs, strict=True)
+    ]
+    if not is_heir and any(2 * same.sum() <= len(same) for same in agree):
+        problem = "their concepts have other vectors" if len(shared) else "they have no concept in common"
+        raise InputError(f"{refusal}: {problem}. {fix}")
+    if lost := len(lexicon) - len(shared):
+        logger.warning(f"{lost:,} of the model's {len(lexicon):,} concepts are not in the new knowledge base.")
+    for table, block, (rows, new_rows), same in zip(tables, base.blocks, pairs, agree, strict=True):
+        vectors = torch.from_numpy(block.vectors).to(table.vectors.dtype, copy=True)
+        if is_altered:
+            vectors[new_rows[same]] = table.vectors[rows[same]]
+        if table.offsets is not None:
+            slots = table.slots.new_zeros(len(vectors))
+            slots[new_rows[same]] = table.slots[rows[same]]
+            table.slots = slots
+        table.vectors, table.rows, table.shape["rows"] = vectors, torch.from_numpy(block.rows), len(vectors)
+
+
+def _row_pairs(old: VectorBlock, concepts: np.ndarray, new: VectorBlock, new_concepts: np.ndarray) -> np.ndarray:
+    """[2, pairs]: the distinct rows that the same concepts have in each block, but for the zeros of both."""
+    keys = np.unique(old.rows[concepts].astype(np.int64) * len(new.vectors) + new.rows[new_concepts])
+    return np.stack(np.divmod(keys[keys > 0], len(new.vectors)))

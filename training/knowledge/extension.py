@@ -1,0 +1,216 @@
+"""`knowledge build --extends`: more terms and concepts, or a new release, in the vector space that a model knows."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.data_scripts.ontologies import Ontology, read_ontologies
+from graftbert.data_scripts.records.ontology import UNSTATED_LICENCE, Triple
+from graftbert.model_cards.licences import is_restricted
+from graftbert.model_cards.records import KnowledgeRecord, SourceRecord
+from graftbert.modeling.linking_lexicon import Lexicon
+
+from ..core.options import Source
+from . import merging
+from .base import MEAN_ROW, KnowledgeBase, VectorBlock, block_sources, locate_knowledge
+from .draft import Draft
+from .language import EnglishTerms
+from .options import BuildOptions
+from .references import References
+from .selection import StopList, join, select
+from .summary import describe
+from .variants import english_variants
+from .vectors.neighbours import grown
+
+logger = logging.getLogger(__name__)
+
+# The share of a source's concepts past which a file is its new release. A table may well be a long list of additions.
+RELEASE_SHARE, RENAMED_TABLE_SHARE = 0.5, 0.9
+
+
+def extend_knowledge(sources: Sequence[Source], settings: BuildOptions, folder: Path) -> None:
+    assert settings.extends
+    stop_list = StopList(settings.stop_terms)
+    base = KnowledgeBase.load(home := locate_knowledge(settings.extends))
+    records = {source["name"]: source for source in base.record["sources"]}
+    draft, references = Draft(base.lexicon, home), References(base.lexicon, list(records))
+    ontologies = read_ontologies(
+        sources,
+        vocabularies=settings.vocabularies,
+        languages=settings.languages,
+        relations=settings.relations,
+        columns=settings.columns,
+        code_hierarchy=settings.code_hierarchy,
+        known_ids=references,
+    )
+    releases = _name_sources(ontologies, records, draft, settings.new_release)
+    wants_variants = any(part.get("variants") for part in (base.record["settings"], *records.values()))
+    english = EnglishTerms(ontologies, settings.variants if wants_variants else bool(settings.variants))
+    triples = _merge(ontologies, releases, draft, references, stop_list, settings, base.record)
+    if stop_list.terms:
+        _stop_old_terms(draft, stop_list)
+
+    had_variants = {name for name, source in records.items() if source.get("variants", wants_variants)}
+    has_variants = had_variants | {o.name for o, has in zip(ontologies, english.in_source, strict=True) if has}
+    foreign = set().union(*(ontology.foreign_terms or () for ontology in ontologies))
+
+    def variants(concept_id: str, term: str) -> Iterable[str]:
+        is_english = (concept_id, term) not in foreign and not has_variants.isdisjoint(draft.sources_of(concept_id))
+        return filterfalse(stop_list.holds, english_variants(term)) if is_english else ()
+
+    lexicon = draft.lexicon(variants)
+    blocks, alone = _blocks(base, lexicon, draft, triples)
+    for ontology in ontologies:
+        kept = [
+            concept for concept in ontology.concepts.values() if ontology.name not in releases or concept.id in draft
+        ]
+        record = describe(ontology, kept, 0, len(alone & ontology.concepts.keys()), ontology.name in has_variants)
+        record["edges"] = dict(Counter(relation for _, relation, _ in triples[ontology.name]).most_common())
+        records[ontology.name] = _renewed(records[ontology.name], record) if ontology.name in releases else record
+    _report(draft, alone)
+    _report_terms(draft, lexicon)
+    KnowledgeBase(lexicon, blocks, _record(base, lexicon, list(records.values()), stop_list)).write(
+        folder, draft.lines()
+    )
+
+
+def _name_sources(
+    ontologies: Sequence[Ontology], records: dict[str, SourceRecord], draft: Draft, new_release: bool | None
+) -> set[str]:
+    """A release takes the name of the source that it follows, and an addition a free one. Returns the releases'."""
+    releases: set[str] = set()
+    taken = set(map(str.casefold, records))
+    for ontology in ontologies:
+        shared = Counter(name for own in ontology.concepts if own in draft for name in draft.sources_of(own))
+        shares = {name: count / records[name]["concepts"] for name, count in shared.items() if name not in releases}
+        nearest = max(
+            shares, key=lambda name: (shares[name] > RELEASE_SHARE, name == ontology.name, shared[name]), default=""
+        )
+        least = RENAMED_TABLE_SHARE if ontology.format == "table" and ontology.name != nearest else RELEASE_SHARE
+        is_named = any(concept.id != concept.name for concept in ontology.concepts.values()) or ontology.name == nearest
+        is_whole = nearest and shares[nearest] > least and is_named and (ontology.triples or ontology.outside)
+        if nearest and (is_whole if new_release is None else new_release):
+            logger.info(f"{ontology.name} is taken for a new release of {nearest}.")
+            releases.add(nearest)
+            ontology.name = nearest
+        else:
+            names = (ontology.name, *(f"{ontology.name}-{number}" for number in range(2, len(taken) + 2)))
+            ontology.name = next(name for name in names if name.casefold() not in taken)
+            taken.add(ontology.name.casefold())
+    if new_release and not releases:
+        raise InputError(f"--new_release: no source shares an id with {', '.join(records)}. Leave it out to add them.")
+    return releases
+
+
+def _merge(
+    ontologies: Sequence[Ontology],
+    releases: set[str],
+    draft: Draft,
+    references: References,
+    stop_list: StopList,
+    settings: BuildOptions,
+    record: KnowledgeRecord,
+) -> dict[str, list[Triple]]:
+    """Returns each source's edges. A release goes through the filters that the knowledge base was built with."""
+    before: Any = record["settings"]
+    for name in ("stop_terms", "vocabularies", "languages") if releases else ():
+        if before.get(name) and not getattr(settings, name):
+            raise InputError(f"{settings.extends} was built with --{name} {before[name]}. Give it for the release too.")
+    ids = {}
+    for ontology in sorted(ontologies, key=lambda ontology: ontology.name not in releases):
+        filters = {name: getattr(settings, name) or () for name in ("categories", "branches")}
+        if ontology.name in releases and not any(filters.values()):
+            filters = {name: before.get(name) or () for name in filters}
+        kept = select(join([ontology]), [ontology], **filters)
+        if ontology.name in releases:
+            merging.release(draft, ontology, kept, stop_list)
+            ids[ontology.name] = {concept.id: concept.id for concept in kept}
+        else:
+            ontology.concepts = {concept.id: concept for concept in kept}
+            ids[ontology.name] = merging.add(draft, ontology, references, stop_list)
+    triples = {
+        ontology.name: merging.connect(draft, ontology, ids[ontology.name], references) for ontology in ontologies
+    }
+    added = (ontology for ontology in ontologies if ontology.name not in releases)
+    merging.inherit(draft, {own: ontology for ontology in added for own in draft.new_ids & ontology.concepts.keys()})
+    return triples
+
+
+def _stop_old_terms(draft: Draft, stop_list: StopList) -> None:
+    """The index does not tell which term a variant came from, so it is made again if any stop term links."""
+    if any(map(References(draft.old, ()).by_term, stop_list.written)):
+        draft.only_adds = False
+    if not draft.only_adds:
+        for entry in draft.entries():
+            entry.terms = stop_list.allowed(entry.terms)
+
+
+def _blocks(
+    base: KnowledgeBase, lexicon: Lexicon, draft: Draft, triples: dict[str, list[Triple]]
+) -> tuple[list[VectorBlock], set[str]]:
+    """Also returns the new concepts that no edge leads to an old one from. They get their source's mean vector."""
+    number = lexicon.concept_number
+    heirs = {successor: retired for retired, successor in draft.retired.items() if successor in draft.new_ids}
+    former = np.array([0, *(base.lexicon.concept_number(heirs.get(own, own)) for own in draft.ids)])
+    new = {own: number(own) for own in draft.new_ids - heirs.keys()}
+    edges = [(number(h), number(t)) for own in triples.values() for h, _, t in own if h in new or t in new]
+    twins = {concept: number(draft[own].stands_under or "") for own, concept in new.items() if draft[own].stands_under}
+    blocks = []
+    for block in base.blocks:
+        rows = block.rows[former]
+        rows[list(new.values())] = -1
+        blocks.append(grown(block, rows, edges, twins))
+    alone = {own for own, concept in new.items() if not any(block.rows[concept] for block in blocks)}
+    own_block = {source["name"]: block for source, block in zip(block_sources(base.record), blocks, strict=True)}
+    for own in alone:
+        own_block.get(draft[own].sources[0], blocks[0]).rows[new[own]] = MEAN_ROW
+    return blocks, alone
+
+
+def _renewed(old: SourceRecord, new: SourceRecord) -> SourceRecord:
+    """The old release's vectors stay, and so does its restriction."""
+    new["dim"] = old["dim"]
+    if is_restricted(old):
+        new["restricted"], new["licence"] = True, old["licence"]
+    elif new["licence"] == UNSTATED_LICENCE:
+        new["licence"] = old["licence"]
+    return new
+
+
+def _record(base: KnowledgeBase, lexicon: Lexicon, sources: list[SourceRecord], stop_list: StopList) -> KnowledgeRecord:
+    assert lexicon.hierarchy
+    skipped = Counter(base.record.get("skipped", {})) + Counter({"terms on the stop list": stop_list.removed})
+    return KnowledgeRecord(
+        sources=sources,
+        settings={**base.record["settings"], **stop_list.setting},
+        concepts=len(lexicon),
+        shared_concepts=int(np.count_nonzero(np.diff(lexicon.hierarchy.members["sources"].starts) > 1)),
+        terms=lexicon.num_terms,
+        skipped=dict(skipped),
+        extends=[*base.record.get("extends", []), base.fingerprint],
+    )
+
+
+def _report(draft: Draft, alone: set[str]) -> None:
+    logger.info(f"New concepts: {len(draft.new_ids):,}. Retired: {len(draft.retired):,}.")
+    if alone:
+        problem = f"{len(alone):,} new concepts, such as {min(alone)!r}, lead to none that has a vector"
+        logger.warning(f"{problem}, and get the mean. Give them parents in the knowledge base, or check their ids.")
+
+
+def _report_terms(draft: Draft, lexicon: Lexicon) -> None:
+    """An id that an old concept has by chance shows here, and so does a term that will not link as it was meant to."""
+    if old := [(own, term) for own, term in draft.added_terms if own not in draft.new_ids]:
+        own, term = old[0]
+        logger.info(f"Terms added to old concepts: {len(old):,}, such as {term!r} to {own} ({draft[own].name}).")
+    owner_of = References(lexicon, ()).by_term
+    if lost := [(term, owner) for own, term in draft.added_terms if (owner := owner_of(term)) not in (own, "")]:
+        term, owner = lost[0]
+        example = f"{term!r} to {owner} ({draft[owner].name})"
+        logger.warning(f"{len(lost):,} added terms are another concept's too, and link to that one, such as {example}.")

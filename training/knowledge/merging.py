@@ -1,0 +1,142 @@
+"""What a new source does to a knowledge base's concepts. An addition only adds; a release also renames and retires."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from graftbert.data_scripts.ontologies import IS_A, Concept, Ontology
+from graftbert.data_scripts.records.edges import OUTSIDE
+from graftbert.data_scripts.records.ontology import Triple
+
+from .draft import Draft, Entry, united
+from .references import References
+from .selection import StopList
+
+logger = logging.getLogger(__name__)
+
+
+def add(draft: Draft, ontology: Ontology, references: References, stop_list: StopList) -> dict[str, str]:
+    """Returns the id that each of the source's concepts has in the knowledge base."""
+    ids = {}
+    for concept in ontology.concepts.values():
+        is_named = concept.id != concept.name
+        known = references.by_id(concept.id) if is_named else references.by_anything(concept.id)
+        ids[concept.id] = own = known or concept.id
+        terms = stop_list.allowed((concept.name, *concept.terms) if is_named or own not in draft else concept.terms)
+        if own not in draft:
+            draft.add(Entry(own, concept.name, stands_under=concept.stands_under))
+        entry = draft[own]
+        had = set(entry.terms)
+        draft.added_terms += ((own, term) for term in terms if term not in had)
+        entry.terms, entry.sources = united(entry.terms, terms), united(entry.sources, [ontology.name])
+        _add_groups(entry, concept, ontology)
+    return ids
+
+
+def release(draft: Draft, ontology: Ontology, kept: Sequence[Concept], stop_list: StopList) -> None:
+    """The ontology takes the place of the source of its name. A concept that has other sources too loses nothing."""
+    draft.only_adds, before = False, draft.ids_of(ontology.name)
+    for concept in kept:
+        if concept.id not in draft:
+            draft.add(Entry(concept.id, concept.name))
+        entry = draft[concept.id]
+        entry.sources = united(entry.sources, [ontology.name])
+        if entry.sources[0] == ontology.name:
+            entry.name, entry.stands_under = concept.name, concept.stands_under
+        if entry.sources == [ontology.name]:
+            entry.terms, entry.parents, entry.branches, entry.categories = [], [], [], []
+        entry.terms = united(stop_list.allowed((concept.name, *concept.terms)), entry.terms)
+        _add_groups(entry, concept, ontology)
+    if gone := sorted(set(before) - {concept.id for concept in kept}):
+        _retire(draft, [draft[concept_id] for concept_id in gone], ontology.name, kept)
+
+
+def _add_groups(entry: Entry, concept: Concept, ontology: Ontology) -> None:
+    entry.branches = united(entry.branches, concept.branches)
+    entry.alternative_ids = united(entry.alternative_ids, concept.alternative_ids)
+    if ontology.states_categories or not entry.categories:
+        entry.categories = united(entry.categories, concept.categories)
+
+
+def _retire(draft: Draft, gone: Sequence[Entry], source: str, kept: Sequence[Concept]) -> None:
+    """A successor lists the old id or, as when MeSH makes a record a heading, alone has the old name."""
+    by_id = {other: concept.id for concept in kept for other in concept.alternative_ids}
+    by_name: dict[str, set[str]] = {entry.name.casefold(): set() for entry in gone}
+    for concept in kept:
+        for term in by_name.keys() & map(str.casefold, (concept.name, *concept.terms)):
+            by_name[term].add(concept.id)
+    for entry in gone:
+        if entry.sources[0] != source:
+            entry.sources.remove(source)
+            continue
+        namesakes = by_name[entry.name.casefold()]
+        successor = by_id.get(entry.id) or (min(namesakes) if len(namesakes) == 1 else "")
+        if not successor and len(entry.sources) > 1:
+            entry.sources.remove(source)
+            continue
+        draft.retired[entry.id] = successor
+        if successor:
+            heir = draft[successor]
+            heir.alternative_ids = united(heir.alternative_ids, [entry.id], entry.alternative_ids)
+            if len(entry.sources) > 1:
+                heir.terms, heir.sources = united(heir.terms, entry.terms), united(heir.sources, entry.sources)
+    if retired := [entry for entry in gone if entry.id in draft.retired]:
+        logger.warning(
+            f"{len(retired):,} concepts of {source} are not in its new release and are retired, such as "
+            f"{retired[0].id} ({retired[0].name}). To keep them, pass --new_release false."
+        )
+
+
+def connect(draft: Draft, ontology: Ontology, ids: Mapping[str, str], references: References) -> list[Triple]:
+    """Give the concepts their parents, and return all the source's edges, by the knowledge base's ids."""
+    unknown: list[str] = []
+
+    def ends(reference: str) -> Iterator[str]:
+        """Commas and spaces separate ids where the whole names no concept."""
+        if reference in ids or reference in draft:
+            yield ids.get(reference, reference)
+        elif reference in ontology.concepts:  # a filter has left it out
+            return
+        elif found := references.by_anything(reference) or new_names.get(reference.casefold()):
+            yield found
+        elif len(parts := re.split(r"[,\s]+", reference)) > 1 and any(p in draft or p in references for p in parts):
+            yield from (end for part in parts for end in ends(part))
+        else:
+            unknown.append(reference)
+
+    new_names = {draft[concept_id].name.casefold(): concept_id for concept_id in sorted(draft.new_ids, reverse=True)}
+    headings = [(concept.id, IS_A, heading) for concept in ontology.concepts.values() for heading in concept.mapped_to]
+    stated = (*ontology.triples, *ontology.outside, *headings)
+    triples = [(h, relation, t) for head, relation, tail in stated for h in ends(head) for t in ends(tail) if h != t]
+    for child, relation, parent in triples:
+        if relation == IS_A and parent not in draft[child].parents:
+            draft[child].parents.append(parent)
+    ontology.skipped[OUTSIDE] = 0
+    ontology.skipped["edges to concepts in neither the source nor the knowledge base"] = len(unknown)
+    if unknown:
+        logger.warning(f"{ontology.name} has {len(unknown):,} edges to unknown concepts, such as {unknown[0]!r}.")
+    return triples
+
+
+def inherit(draft: Draft, placed: Mapping[str, Ontology]) -> None:
+    """An added concept stands in the categories of its parents and, if it has none of its own, in their branches."""
+    children = defaultdict(list)
+    for concept_id in sorted(placed):
+        for parent in draft[concept_id].parents:
+            if parent in draft:
+                children[parent].append(concept_id)
+    reached: set[str] = set()
+    waiting = [parent for parent in children if parent not in placed]
+    while waiting:
+        above = draft[waiting.pop()]
+        for entry in map(draft.__getitem__, children[above.id]):
+            ontology, before = placed[entry.id], (entry.categories, entry.branches)
+            if entry.id not in reached and above.categories and not ontology.states_categories:
+                entry.categories = []  # they were the tops of the addition alone
+            entry.categories = united(entry.categories, above.categories)
+            if not ontology.concepts[entry.id].branches:
+                entry.branches = united(entry.branches, above.branches)
+            if entry.id not in reached or before != (entry.categories, entry.branches):
+                waiting.append(entry.id)
+            reached.add(entry.id)

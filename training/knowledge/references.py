@@ -1,0 +1,52 @@
+"""Which concept of a knowledge base a new source means by an id, a name or a tree number."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+from graftbert.modeling.linking_lexicon import Lexicon, split_id
+from graftbert.modeling.linking_matching import link
+
+
+class References(Collection[str]):
+    """As a collection, the knowledge base's ids. It also holds their other spellings."""
+
+    def __init__(self, lexicon: Lexicon, source_names: Sequence[str]) -> None:
+        assert lexicon.hierarchy
+        self.lexicon, self.hierarchy = lexicon, lexicon.hierarchy
+        self.prefixes = {name.casefold() for name in source_names}
+
+    def __len__(self) -> int:
+        return len(self.lexicon)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.lexicon.concept_id, range(1, len(self) + 1))
+
+    def __contains__(self, concept_id: object) -> bool:
+        return bool(self.by_id(str(concept_id)))
+
+    def by_id(self, concept_id: str) -> str:
+        """Or an empty text. `MESH:D1` is MeSH's `D1`, but `WARD:D1` is another concept."""
+        prefix, bare = split_id(concept_id)
+        number = self.lexicon.concept_number(concept_id) or self.hierarchy.alternative_ids.get(concept_id, 0)
+        if not number and (not prefix or prefix in self.prefixes):
+            number = self.lexicon.concept_number(bare) or self.lexicon.resolve(concept_id)
+        return self.lexicon.concept_id(number) if number else ""
+
+    def by_anything(self, reference: str) -> str:
+        """An id, else a whole term, else the tree number of a concept whose parents lack it."""
+        if found := self.by_id(reference) or self.by_id(reference.removesuffix(".0")) or self.by_term(reference):
+            return found
+        if reference not in self._branches:
+            return ""
+        members = self.hierarchy.members["branches"]
+        holders = members.owners[members.values == self._branches[reference]].tolist()
+        tops = (concept for concept in holders if set(self.hierarchy.parents.row(concept)).isdisjoint(holders))
+        return self.lexicon.concept_id(next(tops, holders[0]))
+
+    def by_term(self, term: str) -> str:
+        mentions = link(self.lexicon, term)
+        return self.lexicon.concept_id(mentions[0].concept) if mentions and mentions[0][:2] == (0, len(term)) else ""
+
+    @cached_property
+    def _branches(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.hierarchy.names["branches"])}
