@@ -58,7 +58,8 @@ def read_file(
         return _from_documents(form.documents(source), source)
     if form and form.paragraphs:
         _require_plain_texts(source.file, form.title, kind)
-        return from_articles(form.paragraphs(source), as_id(without_suffix(name or Path(source.file).name)))
+        name = as_id(without_suffix(name or Path(str(source.file)).name))
+        return from_articles(form.paragraphs(source), source.file, name)
     return _from_text(source, kind, is_asked_for=options.format is not None)
 
 

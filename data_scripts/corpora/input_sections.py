@@ -4,36 +4,42 @@ import logging
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
-from ..errors import StrPath
+from ..errors import InputError, StrPath
+from ..files.limits import MAX_RECORD_LENGTH
 from ..records import Record, extras
 from ..records.sections import GAP, Choice, End, Paragraph, Section, joined, sections_of
 
 logger = logging.getLogger(__name__)
 
 
-def from_articles(pieces: Iterable[Paragraph | End], name: str) -> Iterator[Record]:
+def from_articles(pieces: Iterable[Paragraph | End], file: StrPath, name: str) -> Iterator[Record]:
     """An article without an id goes by its file's `name`, and after the first by its number there too."""
     paragraphs: list[Paragraph] = []
-    number = 0
+    number = length = 0
     for piece in pieces:
         if isinstance(piece, End):
             number += 1
             yield {"id": piece.id or (f"{name}#{number}" if number > 1 else name), **joined(paragraphs)}
-            paragraphs = []
+            paragraphs, length = [], 0
+        elif (length := length + len(piece.text) + len(GAP)) > MAX_RECORD_LENGTH:
+            raise InputError.at(file, None, f"article {number + 1} exceeds {MAX_RECORD_LENGTH:,} characters. Split it.")
         else:
             paragraphs.append(piece)
 
 
 def in_sections(records: Iterable[Record], choice: Choice, where: StrPath) -> Iterator[Record]:
-    left_out = 0
+    left_out = empty = 0
     for record in records:
         sections = sections_of(record)
         chosen = [section for section in sections if choice.takes(section["name"], section.get("type", ""))]
         if choice.wanted and not chosen:
             left_out += 1
         else:
+            empty += "sections" in record and not record["text"]
             yield record if chosen == sections else _cut(record, chosen)
     choice.report()
+    if empty:
+        logger.warning("%s: articles without text: %s", where, f"{empty:,}")
     if left_out:
         logger.warning("%s: texts left out, having none of the --sections: %s", where, f"{left_out:,}")
 

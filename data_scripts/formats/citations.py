@@ -1,6 +1,7 @@
 """A record of a literature search, as MEDLINE and RIS write it: a tagged field a line, which may be wrapped."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 
 from ..errors import InputError
@@ -9,6 +10,14 @@ from ..records.sections import ABSTRACT, TITLE, End, Paragraph
 from .base import Source
 
 LINES_ABOVE = 10  # publishers put their name and the like before the first record
+_RETYPED = str.maketrans("\xa0–—", " --")
+
+
+def tagged_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """Where a tag may stand, spaces and hyphens are plain, whatever a word processor has made of them."""
+    for number, line in source.lines():
+        start = line[:7].translate(_RETYPED)
+        yield number, (start + line[7:] if re.match(r"[A-Z][A-Z\d]{1,3} *-( |$)", start) else line)
 
 
 class Citation:

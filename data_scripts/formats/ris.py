@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..errors import InputError
 from ..records.sections import End, Paragraph
 from .base import Opening, Source
-from .citations import LINES_ABOVE, Citation
+from .citations import LINES_ABOVE, Citation, tagged_lines
 
 _START = re.compile(r"TY( {1,2})- *[A-Za-z]{2,10}")
 
@@ -18,9 +18,9 @@ def recognises(opening: Opening) -> bool:
 def read(source: Source) -> Iterator[Paragraph | End]:
     """A record runs from `TY` to `ER`. Its tags are spaced as its `TY` is, which tells them from wrapped text."""
     citation, spaces, count = None, "  ", 0
-    for number, line in source.lines():
+    for number, line in tagged_lines(source):
         start = _START.fullmatch(line := line.strip())
-        field = re.match(rf"([A-Z][A-Z\d]){spaces}- ?", line)
+        field = re.match(rf"([A-Z][A-Z\d]){spaces}- ?", line) or re.match(r"(TI|AB) *- ", line)
         if start and citation:
             raise InputError.at(source.file, number, "the record before this one lacks its last line, `ER  -`.")
         if start:
