@@ -6,7 +6,7 @@ from dataclasses import fields
 from graftbert.data_scripts.files.output import require_unused
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.data_scripts.outputs.export import export
+from graftbert.data_scripts.outputs.export import SUFFIXES, export
 from graftbert.data_scripts.outputs.summary import count_table, describe
 from graftbert.training.core.command_line import Parser
 
@@ -14,12 +14,15 @@ from .shared_options import add_data_options
 
 
 def main(arguments: Sequence[str]) -> None:
-    parser = Parser(prog="graftbert data", description="Show a task's data, or export it as Parquet with a card.")
+    parser = Parser(prog="graftbert data", description="Show a task's data, or export it for other tools.")
     parser.add_argument("action", choices=("show", "export"))
     parser.add_argument("name", nargs="?", metavar="TASK", help="short for --task")
     add_data_options(parser)
     parser.add_argument("--examples", type=int, default=2, help="How many records `show` prints.")
     parser.add_argument("--output_dir", help="The folder that `export` writes.")
+    parser.add_argument(
+        "--output_format", "--format", choices=SUFFIXES, default="parquet", help="Default: parquet, with a card."
+    )
     parsed = parser.parse(arguments)
     parsed.task = parsed.task or parsed.name
     if (parsed.action == "export") != (parsed.output_dir is not None):
@@ -33,4 +36,5 @@ def main(arguments: Sequence[str]) -> None:
         data = read_data(options)
         from graftbert.model_cards.card import dataset_description
 
-        print(export(data, parsed.output_dir, description=dataset_description(data, count_table(data))))
+        description = dataset_description(data, count_table(data))
+        print(export(data, parsed.output_dir, form=parsed.output_format, description=description))

@@ -40,7 +40,7 @@ def _parser() -> Parser:
     for option in fields(InputOptions):
         parser.add_argument(f"--{option.name}", **option.metadata)
     add_hierarchy_options(parser, default="the model's own")
-    parser.add_argument("--output", metavar="FILE", help="default: standard output")
+    parser.add_argument("--output", metavar="FILE", help="a folder for brat (default: standard output)")
     parser.add_argument("--output_format", choices=OUTPUT_FORMATS, help="default: told from FILE's name, or else jsonl")
     return parser
 
@@ -52,7 +52,7 @@ def main(arguments: Sequence[str]) -> None:
     form = output_format(options.output, options.output_format)
     require_room(form, reading.kept)
 
-    with opened_output(options.output, input_path=options.path) as stream:
+    with opened_output(options.output, input_path=options.path, form=form) as stream:
         from tqdm.auto import tqdm
 
         from graftbert.training.knowledge.hierarchies import remember
@@ -64,7 +64,15 @@ def main(arguments: Sequence[str]) -> None:
         if branches:
             results = ((record, branches.within(result)) for record, result in results)
         with tqdm(results, "Predicting", unit="record", delay=5, disable=stream.isatty()) as progress:
-            write_results(progress, stream, form, kind, reading.kept)
+            write_results(
+                progress,
+                stream,
+                form,
+                kind,
+                reading.kept,
+                output=options.output,
+                labels=task.model.config.id2label.values(),
+            )
     log_notes(task, name_of(options.path))
     if branches:
         branches.log()

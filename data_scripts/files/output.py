@@ -10,16 +10,16 @@ from .downloads import cache_dir, digest_of
 from .ownership import contents, renew, replace, scratch_folder
 
 
-def require_unused(output_dir: StrPath, alternative: str = "") -> Path:
+def require_unused(output_dir: StrPath, alternative: str = "", *, option: str = "--output_dir") -> Path:
     """Refuse a folder that holds anything or cannot be written. Call this before any long work."""
     folder = Path(output_dir).expanduser()
     if contents(folder):
-        raise InputError(f"{folder} is already in use. Choose another --output_dir{alternative}, or remove it.")
+        raise InputError(f"{folder} is already in use. Choose another {option}{alternative}, or remove it.")
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file, so {folder} cannot be a folder. Choose another --output_dir.")
+        raise InputError(f"{nearest} is a file, so {folder} cannot be a folder. Choose another {option}.")
     if not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not writable. Choose another --output_dir.")
+        raise InputError(f"{nearest} is not writable. Choose another {option}.")
     return folder
 
 

@@ -1,4 +1,4 @@
-"""A task's data as Parquet files and a dataset card: a folder that plain `datasets.load_dataset` opens."""
+"""A task's data for other tools: Parquet with a card, which `datasets.load_dataset` opens, or annotators' formats."""
 
 import logging
 from pathlib import Path
@@ -6,20 +6,47 @@ from pathlib import Path
 from ..errors import StrPath
 from ..files.output import require_unused, staged
 from ..records import TaskData
+from .brat import write_brat
+from .label_studio import Project
+from .results import WRITERS, require_kind
 
 logger = logging.getLogger(__name__)
 
+SUFFIXES = {
+    "parquet": ".parquet",
+    "jsonl": ".jsonl",
+    "label-studio": ".json",
+    "brat": "",
+    "bioc": ".xml",
+    "bioc-json": ".bioc.json",
+    "pubtator": ".pubtator",
+}
 CARD_FILE = "README.md"
 HUB_LICENCES = {"CC BY-NC 4.0": "cc-by-nc-4.0", "GPL-3.0": "gpl-3.0", "unknown": "unknown", "none stated": "unknown"}
 
 
-def export(data: TaskData, output_dir: StrPath, *, description: str = "") -> Path:
+def export(data: TaskData, output_dir: StrPath, *, form: str = "parquet", description: str = "") -> Path:
     """`description` is the Markdown under the card's metadata, as `model_cards.card.dataset_description` gives it."""
     folder = require_unused(output_dir)
+    require_kind(form, data.kind)
+    project = Project(data.kind)
     with staged(folder, last=CARD_FILE) as scratch:
         for name, split in data.splits.items():
-            split.to_parquet(scratch / f"{name}.parquet")
-        (scratch / CARD_FILE).write_text(_metadata(data) + description, encoding="utf-8")
+            target, results = scratch / f"{name}{SUFFIXES[form]}", ((record, record) for record in split)
+            if form == "parquet":
+                split.to_parquet(target)
+            elif form == "brat":
+                target.mkdir()
+                write_brat(results, target)
+            else:
+                with target.open("w", encoding="utf-8", newline="\n") as file:
+                    file.writelines(
+                        WRITERS[form](results) if form in WRITERS else project.tasks(results, as_annotations=True)
+                    )
+        if form == "parquet":
+            (scratch / CARD_FILE).write_text(_metadata(data) + description, encoding="utf-8")
+        elif form == "label-studio":
+            (scratch / "config.xml").write_text(project.config(), encoding="utf-8")
     if data.restricted:
         logger.warning("%s holds licensed text (%s). Do not publish it.", folder, data.licence)
     return folder

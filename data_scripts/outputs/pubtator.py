@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from ..records import Record, extras
-from .shapes import Mention, Results, concepts_of, label_of
+from ..records.concept_ids import concept_ids
+from .shapes import Results, id_cell, label_of, related
 
 # One space for one character, so that offsets hold.
 _LINE_BREAKING = re.compile("[\0\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
@@ -17,18 +18,18 @@ def pubtator_documents(results: Results) -> Iterator[str]:
         name = _cell(result.get("id", number)).replace("|", "_")
         text, cut = _LINE_BREAKING.sub(" ", result["text"]), _title_length(record)
         lines = [f"{name}|t|{text[:cut]}", f"{name}|a|{text[cut + 1 :]}"]
-        entities, relations = result["entities"], result.get("relations", [])
+        entities, relations = result["entities"], related(result)
 
         # PubTator relates concepts, so an argument that has none gets an id of its own within the document.
         arguments = {index for relation in relations for index in (relation["head"], relation["tail"])}
-        ids = [_concepts(e) or [f"mention:{i + 1}" if i in arguments else "-1"] for i, e in enumerate(entities)]
+        ids = [id_cell(e) or (f"mention:{i + 1}" if i in arguments else "-1") for i, e in enumerate(entities)]
         for entity, concepts in zip(entities, ids, strict=True):
             start, end, label = entity["start"], entity["end"], _cell(label_of(entity))
-            lines.append(f"{name}\t{start}\t{end}\t{text[start:end]}\t{label}\t{'|'.join(concepts)}")
+            lines.append(f"{name}\t{start}\t{end}\t{text[start:end]}\t{label}\t{concepts}")
         lines += dict.fromkeys(
             f"{name}\t{_relation_type(relation['label'])}\t{head}\t{tail}"
             for relation in relations
-            for head, tail in product(ids[relation["head"]], ids[relation["tail"]])
+            for head, tail in product(concept_ids(ids[relation["head"]]), concept_ids(ids[relation["tail"]]))
         )
         yield "\n".join(lines) + "\n\n"
 
@@ -37,10 +38,6 @@ def _title_length(record: Record) -> int:
     """As in a PubTator input, or else the first line. White space follows it, which the reader puts back as a space."""
     given = extras(record).get("title_length")
     return given if isinstance(given, int) else len(record["text"].partition("\n")[0].rstrip())
-
-
-def _concepts(entity: Mention) -> list[str]:
-    return [re.sub("[|,;]", "_", _cell(concept["id"])) for concept in concepts_of(entity)]
 
 
 def _relation_type(label: str) -> str:

@@ -10,15 +10,18 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from ..errors import InputError
-from ..files.output import staged_file
+from ..files.output import require_unused, staged, staged_file
 from ..records import Record, extras
+from .bioc import bioc_json, bioc_xml
+from .brat import CONFIG_FILE, write_brat
+from .label_studio import Project
 from .page import html_page
 from .pubtator import pubtator_documents
 from .shapes import Results, kept_cells, kept_names
 from .table_files import TABLE_WRITERS, write_table
 from .table_rows import as_table
 
-_NOT_WRITTEN = (".xml", ".pdf", ".xls", ".xlsm", ".ods", ".gz", ".bz2", ".xz", ".zip")
+_NOT_WRITTEN = (".pdf", ".xls", ".xlsm", ".ods", ".gz", ".bz2", ".xz", ".zip")
 
 
 def _json_lines(results: Results) -> Iterator[str]:
@@ -35,9 +38,21 @@ def _as_json(cell: object) -> object:
     return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
-WRITERS = {"jsonl": _json_lines, "pubtator": pubtator_documents, "html": html_page}
-OUTPUT_FORMATS = (*WRITERS, *TABLE_WRITERS)
-ENDINGS = {f".{form}": form for form in OUTPUT_FORMATS} | {".htm": "html", ".pubtator.txt": "pubtator"}
+WRITERS = {
+    "jsonl": _json_lines,
+    "pubtator": pubtator_documents,
+    "html": html_page,
+    "bioc": bioc_xml,
+    "bioc-json": bioc_json,
+}
+OUTPUT_FORMATS = (*WRITERS, *TABLE_WRITERS, "label-studio", "brat")
+ENDINGS = {f".{form}": form for form in ("jsonl", "pubtator", "html", *TABLE_WRITERS)} | {
+    ".htm": "html",
+    ".pubtator.txt": "pubtator",
+    ".xml": "bioc",
+    ".bioc.json": "bioc-json",
+}
+_OF_SPANS = {"pubtator": "PubTator", "bioc": "BioC", "bioc-json": "BioC", "brat": "brat"}
 
 
 def output_format(
@@ -53,14 +68,25 @@ def output_format(
 
 
 def require_room(form: str, kept: Sequence[str]) -> None:
-    if kept and form not in ("jsonl", *TABLE_WRITERS):
+    if kept and form not in ("jsonl", "label-studio", *TABLE_WRITERS):
         raise InputError(f"{form} has no place for --keep_columns. Write jsonl, {', '.join(TABLE_WRITERS)}.")
 
 
+def require_kind(form: str, kind: str) -> None:
+    if form in _OF_SPANS and kind not in ("ner", "relation"):
+        raise InputError(f"{_OF_SPANS[form]} holds entities and relations, but this is {kind}. Choose another format.")
+    if form == "label-studio" and kind == "similarity":
+        raise InputError("Label Studio's tasks are written for labels, not for scores. Choose another format.")
+
+
 @contextmanager
-def opened_output(output: str | None, *, input_path: str) -> Iterator[TextIO]:
+def opened_output(output: str | None, *, input_path: str, form: str = "") -> Iterator[TextIO]:
     """Standard output, or a file that takes its place only once it is whole."""
-    if output in (None, "-"):
+    if form == "brat":  # a folder, which `write_results` fills
+        if output in (None, "-"):
+            raise InputError("brat has two files for each text. Give --output a new folder.")
+        require_unused(str(output), option="--output")
+    if output in (None, "-") or form == "brat":
         yield sys.stdout
         return
     target, source = Path(str(output)).expanduser(), Path(input_path).expanduser()
@@ -100,10 +126,23 @@ def write_results(
     form: str,
     kind: str,
     kept: Sequence[str] = (),
+    *,
+    output: str | None = None,
+    labels: Iterable[str] = (),
 ) -> None:
-    """Takes each input with its result. Lines are flushed one by one, for whoever waits at the other end of a pipe."""
-    if form == "pubtator" and kind not in ("ner", "relation"):
-        raise InputError(f"PubTator holds entities and relations, but this model is for {kind}. Write jsonl or html.")
+    """Takes each input with its result. Lines are flushed one by one, for whoever waits at the other end of a pipe.
+
+    brat and Label Studio write several files, so they need the `output`'s path. A model's `labels` go in a config.
+    """
+    require_kind(form, kind)
+    if form == "brat":
+        with staged(str(output), last=CONFIG_FILE) as scratch:
+            write_brat(cast(Results, results), scratch)
+        return
+    if form == "label-studio":
+        stream.writelines((project := Project(kind, labels)).tasks(cast(Results, results)))
+        project.save_config(output)
+        return
     if form in TABLE_WRITERS:
         write_table(*as_table(cast(Results, results), kind, kept), stream, form)
         return

@@ -1,9 +1,11 @@
 """A result, as the writers take it: what the model was given, and what it adds."""
 
+import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NotRequired, Required, TypedDict, cast
 
-from ..records import KEPT, Record, Relation, extras, normalise
+from ..records import KEPT, NO_RELATION, Record, Relation, extras, normalise
+from ..records.concept_ids import concept_ids
 
 if TYPE_CHECKING:
     from graftbert.modeling.text_records import Concept
@@ -53,6 +55,18 @@ def concepts_of(mention: Mention) -> list[Named]:
     given: list[object] = [*several] if isinstance(several, list) and several else [mention.get("concept")]
     named = ({"id": one} if isinstance(one, str) else one for one in given)
     return [cast(Named, one) for one in named if isinstance(one, dict) and isinstance(one.get("id"), str)]
+
+
+def id_cell(mention: Mention) -> str:
+    """Its concepts' ids in one text, which `concept_ids` takes apart again. A variant's id has bars of its own."""
+    ids = [" ".join(concept["id"].split()) for concept in concepts_of(mention)]
+    ids = [one if concept_ids(one) == [one] else re.sub("[|,;+]", "_", one) for one in ids]
+    return ("," if any("|" in one for one in ids) else "|").join(ids)
+
+
+def related(result: Result) -> list[Relation]:
+    """Without the pairs that are only listed as unrelated."""
+    return [relation for relation in result.get("relations", []) if relation["label"] != NO_RELATION]
 
 
 def kept_cells(record: Record) -> dict[str, object]:

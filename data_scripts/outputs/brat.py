@@ -1,0 +1,62 @@
+"""Write entities and relations as a brat folder: a text and its annotations for each input, and `annotation.conf`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from ..records.concept_ids import NO_SOURCE
+from .shapes import Result, Results, concepts_of, label_of, related
+
+CONFIG_FILE = "annotation.conf"
+_FRAGMENT = re.compile(r"\S(?:[^\n\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")  # brat cuts an entity at each line break
+
+
+def write_brat(results: Results, folder: Path) -> None:
+    """Files are named by their ids as far as a name can hold one. An input without an id goes by its number."""
+    types: set[str] = set()
+    arguments: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    taken: dict[str, Iterator[int]] = {}
+    for number, (_, result) in enumerate(results, 1):
+        name = wanted = re.sub(r"[^\w.-]|^\.", "_", str(result.get("id", number)))[:60] or "_"
+        while name.casefold() in taken:
+            name = f"{wanted}-{next(taken[wanted.casefold()])}"
+        taken[name.casefold()] = count(2)
+        # One character for one, so that offsets hold however a reader treats line ends.
+        text = re.sub("\r(?=\n)|[\0\ufeff]", " ", result["text"]).replace("\r", "\n")
+        _write(folder / f"{name}.txt", text)
+        _write(folder / f"{name}.ann", "".join(f"{line}\n" for line in _annotations(text, result)))
+        labels = [_word(label_of(entity)) for entity in result["entities"]]
+        types.update(labels)
+        for relation in related(result):
+            heads, tails = arguments[_word(relation["label"])]
+            heads.add(labels[relation["head"]])
+            tails.add(labels[relation["tail"]])
+    relations = (
+        f"{label}\tArg1:{'|'.join(sorted(a))}, Arg2:{'|'.join(sorted(b))}" for label, (a, b) in arguments.items()
+    )
+    overlap = "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>"
+    lines = ["[entities]", *sorted(types), "[relations]", *sorted(relations), overlap, "[events]", "[attributes]"]
+    _write(folder / CONFIG_FILE, "\n".join(lines) + "\n")
+
+
+def _annotations(text: str, result: Result) -> Iterator[str]:
+    references = count(1)
+    for index, entity in enumerate(result["entities"], 1):
+        fragments = list(_FRAGMENT.finditer(text, entity["start"], entity["end"]))
+        spans, quoted = ";".join(f"{f.start()} {f.end()}" for f in fragments), " ".join(f[0] for f in fragments)
+        yield f"T{index}\t{_word(label_of(entity))} {spans}\t{quoted}"
+        for concept in concepts_of(entity):
+            key, name = (" ".join(one.split()) for one in (concept["id"], concept.get("name") or quoted))
+            yield f"N{next(references)}\tReference T{index} {NO_SOURCE * (':' not in key)}{key}\t{name}"
+    for index, relation in enumerate(related(result), 1):
+        yield f"R{index}\t{_word(relation['label'])} Arg1:T{relation['head'] + 1} Arg2:T{relation['tail'] + 1}"
+
+
+def _word(label: str) -> str:
+    return "_".join(label.split())
+
+
+def _write(file: Path, text: str) -> None:
+    file.write_bytes(text.encode(errors="replace"))
