@@ -53,8 +53,8 @@ class _Translator:
             case "AnnotationAssertion", [predicate, subject, value]:
                 self.found.append((self._node(subject), self._node(predicate), self._value(value)))
             case kind, [first, *others] if kind in _PREDICATES:
-                subject = self._node(first)
-                self.found += [(subject, _PREDICATES[kind], self._node(other)) for other in others]
+                head = self._node(first)
+                self.found += [(head, _PREDICATES[kind], self._node(other)) for other in others]
 
     def _value(self, element: Element) -> str | Literal:
         is_literal = _kind(element) == "Literal"

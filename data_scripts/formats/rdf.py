@@ -13,11 +13,12 @@ from ..files.text import joined, lines_with_ends
 from ..files.xml import iter_children
 from ..records.edges import Choice
 from ..records.ontology import Ontology
-from ..records.statements import Literal, Statement, ontology_of
+from ..records.statements import MAX_IRI_LENGTH, Literal, Statement, ontology_of
 from .base import MAIN, Opening
 
 SUFFIXES = (".ttl", ".nt", ".nq", ".n3", ".trig", ".jsonld")
 _BASE = "file:///"  # for relative IRIs, of which only the end is used
+_INHERITED = {f"{{http://www.w3.org/XML/1998/namespace}}{name}" for name in ("base", "lang")}
 _TURTLE = re.compile(r"@(prefix|base)\s|(?i:prefix\s+[\w.-]*:|base)\s*<|(<[^<>\s]+>|_:\S+)\s+(<[^<>\s]+>|a)\s")
 
 
@@ -43,7 +44,9 @@ def _statements(path: Path) -> Iterator[Statement]:
     if _is_xml(opening):
         # The library would take a file that is cut short for a whole one, and would expand any entity.
         for root, child in iter_children(path):
-            wrapper = Element(root.tag, root.attrib)
+            wrapper = Element(
+                root.tag, {key: root.attrib[key][: MAX_IRI_LENGTH + 1] for key in _INHERITED & root.attrib.keys()}
+            )
             wrapper.append(child)
             about = next(iter(child.attrib.values()), child.tag)
             yield from _parsed(tostring(wrapper, "unicode"), "rdf", path, f" in the element for {about[:200]}")

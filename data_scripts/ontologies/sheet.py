@@ -22,8 +22,8 @@ logger = logging.getLogger(__name__)
 
 # Underscores do not count, so `parent_ids` also stands for `ParentIDs`.
 ID = ("id", "concept_id", "term_id", "class_id", "identifier", "code", "cui")
-NAME = ("name", "preferred_name", "preferred_label", "preferred_term", "concept_name", "label", "term", "concept")
-NAME += ("pref_label",)
+PREFERRED = ("preferred_name", "preferred_label", "preferred_term", "pref_label")
+NAME = ("name", *PREFERRED, "concept_name", "label", "term", "concept")
 DESCRIPTION = ("long_description", "description", "title", "display", "short_description")  # a code list's names
 SYNONYMS = ("synonym", "synonyms", "alias", "aliases", "term", "terms", "alt_label", "alt_labels", "abbreviation")
 PARENTS = ("parent_id", "parent_ids", "parent", "parents", "parent_code", "parent_name", "is_a", "broader")

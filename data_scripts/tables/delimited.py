@@ -193,8 +193,13 @@ def read_table(path: StrPath, *, known_columns: Collection[str], read: LineReade
     ):
         best = replace(best, width=best.width + 1, columns=("", *best.columns))  # R gives its row numbers no name
     if titles := sum(number < best.header_line for number, _ in sample):
-        logger.info("%s: the header is on line %d; lines of text skipped above it: %d.", path, best.header_line, titles)
+        _report_titles(str(path), best.header_line, titles)
     return replace(best, read=read, has_comments=bool(re.match(r'"?#(?![\t,;|])', lines[0])))
+
+
+@lru_cache(maxsize=1)  # a table is opened to recognise it, and then to read it
+def _report_titles(path: str, header_line: int, count: int) -> None:
+    logger.info("%s: the header is on line %d; lines of text skipped above it: %d.", path, header_line, count)
 
 
 def _without_header(path: StrPath, lines: Sequence[str]) -> Table:
