@@ -39,8 +39,8 @@ KNOWN_COLUMNS = {form for name in _USUAL - {IS_A} for form in (name, name.replac
 
 _ALTERNATIVE_IDS = re.compile(r"(alt|alternative|secondary|retired)\w*(id|code)s?")
 _OF_ANOTHER = "(?!parent|child|head|tail|subject|object|source|target|alt|secondary|retired)"
-_OWN_ID = re.compile(rf"{_OF_ANOTHER}\w+(id|code)")  # `DiseaseID`, `atc_code`
-_OWN_NAME = re.compile(rf"{_OF_ANOTHER}\w+(name|label|term|description|title)")
+_OWN_ID = re.compile(rf"{_OF_ANOTHER}(\w+(id|code)|icd\d*(cm)?|atc\d?)")  # `DiseaseID`, `atc_code`
+_OWN_NAME = re.compile(rf"{_OF_ANOTHER}(\w+(name|label|term|description|title)|longdescription\w+)")
 SHAPES = (
     "A table needs a header row such as `id,name,synonyms,parents`, `id,term`, `child,parent` or "
     "`head,relation,tail`, with cells separated by commas, semicolons or tabs. "
@@ -141,7 +141,7 @@ class Sheet:
     def _name_column(self) -> int | None:
         if "name" in self.given:
             return self.given["name"][0]
-        usual = (self.find(name) for name in NAME if name != "term" or "synonyms" not in self.given)
+        usual = map(self.find, NAME)
         own = self._matching(_OWN_NAME)
         ranked = [*usual, *(i for i in own if self._keys[i].endswith("name")), *map(self.find, DESCRIPTION), *own]
         return next((i for i in ranked if i is not None and self._is_free(i)), None)

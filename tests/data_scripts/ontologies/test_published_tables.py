@@ -22,6 +22,8 @@ def parents(ontology):
         ("Key,Wording,Also,Short,Above\n1,Pox,,,\n2,Toe pox,cyan toe,TP,1\n", NAMED),
         ("A title\n\nKey,Wording,Also,Short,Above,name\n1,Pox,,,,Ann\n2,Toe pox,cyan toe,TP,1,Bo\n", NAMED),
         ("1,Pox,,\n2,Toe pox,cyan toe|TP,1\n", {"id": "1", "name": "2", "synonyms": "3", "parents": "4"}),
+        ("ICD-10,Long description (2025),synonyms,parent\n1,Pox,,\n2,Toe pox,cyan toe|TP,1\n", {}),
+        ("id,term,Also,parent\n1,Pox,,\n2,Toe pox,cyan toe|TP,1\n", {"synonyms": "also"}),
         ("pox_code,pox_name,synonyms,ParentIDs\n1,Pox,,\n2,Toe pox,cyan toe|TP,1\n", {}),
         ("# Ours, all ours\n# SignName,SignID,Synonyms,Parents\n#\nPox,1,,\n# so, on\nToe pox,2,cyan toe|TP,1\n", {}),
         ("id,name,synonyms,parents\n1,Pox,[],[]\n2,Toe pox,\"['cyan toe', 'TP']\",['1']\n", {}),
