@@ -42,5 +42,5 @@ nav:
   - Inputs: [ontologies.md, knowledge.md, corpora.md, data.md]
   - Models: [models.md, characters-and-static.md, vgcn.md]
   - Training: [pretraining.md, finetuning.md, trainer.md, studies.md]
-  - Using a model: [prediction.md, pipelines.md, hub.md]
+  - Using a model: [prediction.md, tables.md, pipelines.md, hub.md]
   - Reference: [api.md, results.md, performance.md, development.md]

@@ -12,7 +12,7 @@ from graftbert import training
 from graftbert.data_scripts.files.output import require_unused
 from graftbert.training.core.command_line import Parser
 
-from .demo_corpus import NOTES, ONTOLOGY, SIZES, write_corpus
+from .demo_corpus import NOTES, ONTOLOGY, SEARCH, SIZES, write_corpus
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 SENTENCE = "Naloxone reverses clonidine-induced hypotension."
@@ -43,7 +43,8 @@ def main(arguments: Sequence[str]) -> None:
 
 def _write_files(folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    return [*(shutil.copyfile(file, folder / file.name) for file in (ONTOLOGY, NOTES)), *write_corpus(folder).values()]
+    copies = [shutil.copyfile(file, folder / file.name) for file in (ONTOLOGY, NOTES, SEARCH)]
+    return [*copies, *write_corpus(folder).values()]
 
 
 def _run(bert: str, folder: Path) -> None:

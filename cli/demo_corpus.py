@@ -9,7 +9,7 @@ from pathlib import Path
 from graftbert.data_scripts.records import Entity, Record
 
 DATA = Path(__file__).parent / "demo_data"
-ONTOLOGY, NOTES = DATA / "ontology.csv", DATA / "notes.csv"
+ONTOLOGY, NOTES, SEARCH = DATA / "ontology.csv", DATA / "notes.csv", DATA / "search.nbib"
 SIZES = {"train": 400, "validation": 100, "test": 100}
 
 

@@ -81,8 +81,8 @@ class Collection:
         records = read_file(Source(file), form, self.kind, self.options)
         try:
             first = list(islice(records, 1))
-        except NoTextColumn as error:
-            self._skip(file, str(error).removeprefix(str(file)).lstrip(":, "))
+        except NoTextColumn:
+            self._skip(file, "no text column: name it with --text_column")
             return
         self.read += 1
         yield from chain(first, records)

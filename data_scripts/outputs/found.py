@@ -63,7 +63,7 @@ def _of_result(row: Row, file: StrPath) -> list[Seen]:
     around = Surroundings(cast(Record, {"text": text, "sections": sections if are_sections(sections, text) else []}))
     return [
         Seen(
-            text[entity["start"] : entity["end"]],
+            as_text(entity.get("word") or text[entity["start"] : entity["end"]]),
             as_text(entity.get("entity_group") or entity.get("label")),
             tuple((concept["id"], as_text(concept.get("name"))) for concept in concepts_of(entity)),
             partial(around.sentence, entity["start"], entity["end"]),

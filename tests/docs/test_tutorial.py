@@ -1,5 +1,6 @@
 """The tutorial, word for word. The Hub on loopback serves a miniature in place of the tiny BERT."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -36,6 +37,13 @@ def test_the_tutorial_leads_from_files_to_a_pushed_model(hub, bert, cli, tmp_pat
     notes = list(map(json.loads, Path("found.jsonl").read_text(encoding="utf-8").splitlines()))
     assert [note["id"] for note in notes] == ["n1", "n2", "n3"] and any(note["entities"] for note in notes)
     assert "ibuprofen" in Path("found.html").read_text(encoding="utf-8")
+    heart, classes = (
+        list(csv.DictReader(Path(n).read_text("utf-8-sig").splitlines())) for n in ("heart.csv", "classes.csv")
+    )
+    assert {row["id"] for row in heart} == {"99000001", "99000002", "99000004"}
+    assert {"D1-02", "D1-05"} <= {row["concept_id"] for row in heart} <= {"D1-02", "D1-04", "D1-05", "D1-07"}
+    assert "<mark>heart failure</mark>" in Path("heart.html").read_text(encoding="utf-8")
+    assert (classes[0]["concept_name"], classes[0]["documents"]) == ("Cardiovascular disease", "3")
     names = {}
     exec("".join(blocks(PAGE, "python")).replace("you/", f"{USER}/"), names)
     for note in notes:

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from browser import needs_browser, rendered
 from filelock import FileLock
 
 from graftbert.training import compare
@@ -149,18 +150,12 @@ class Page(HTMLParser):
         self.text += data
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on the PATH")
+@needs_browser
 def test_the_page_in_a_browser(study, tmp_path):
-    from matplotlib.image import imread
-
     def shown(file):
         """The page, and the share of its pixels that are more blue than red."""
-        flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
-        command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}", *["--no-sandbox"] * (os.geteuid() == 0)]
-        command += ["--dump-dom", f"--screenshot={tmp_path / 'page.png'}", file.as_uri()]
-        page = Page(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
-        pixels = imread(tmp_path / "page.png")
-        return page, (pixels[..., 2] > pixels[..., 0]).mean()
+        html, pixels = rendered(file, tmp_path)
+        return Page(html), (pixels[..., 2] > pixels[..., 0]).mean()
 
     page, blue = shown(study / "report.html")
     assert not {"script", "img", "link"} & {*page.tags} and page.tags.count("circle") == 10
