@@ -34,6 +34,7 @@ def import_alone(distribution: str, module: str) -> ModuleType:
 
 def _install(python: Path, distribution: str, folder: Path, *options: str) -> None:
     print(f"installing {distribution} in {folder}", file=sys.stderr)
-    command = [python, "-m", "pip", "install", "--quiet", "--constraint", PINS, *options, distribution]
+    pins = () if "==" in distribution else ("--constraint", PINS)  # one that names its version clashes with the pins
+    command = [python, "-m", "pip", "install", "--quiet", *pins, *options, distribution]
     subprocess.run(command, check=True, stdout=sys.stderr)
     (folder / ".installed").touch()

@@ -85,7 +85,7 @@ def decoded_lines(
             if not tally and ("\0" in line or _BAD_BYTE in line):
                 problem = "holds a NUL or a bad byte: it is damaged, is no text, or mixes encodings. Save it as UTF-8."
                 raise InputError.at(path, number, problem)
-            if must_warn and (word := re.search(r"\w{0,20}[^\0-\x7f]\S{0,20}", line)):
+            if must_warn and not line.isascii() and (word := re.search(r"\w{0,20}[^\0-\x7f]\S{0,20}", line)):
                 must_warn = False
                 if not (tally and tally.quiet):
                     _warn_once(f"{path}, line {number}: read as Windows-1252, giving {word[0]!r}.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from unicodedata import normalize
 
 from ..errors import InputError, StrPath
 from . import Entity, Notes, Record, Relation, squeezed
@@ -161,7 +162,8 @@ class Document:
         if not mention.quoted:
             return True
         whole = self._covered([(spans[0][0], spans[-1][1])])
-        return squeezed(mention.quoted) in (squeezed(self._covered(spans)), squeezed(whole))
+        quoted, *found = (normalize("NFC", squeezed(text)) for text in (mention.quoted, self._covered(spans), whole))
+        return quoted in found
 
     def _covered(self, spans: Iterable[Span]) -> str:
         return " ".join(self.text[start:end] for start, end in spans)

@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeGuard
@@ -14,7 +15,7 @@ from ..files.json import require_storable
 MAX_LIST_LENGTH = 5_000_000  # Python's parser takes hundreds of bytes a character
 # What NumPy's printing adds to Python's and leaves out, as in `[array(['a'], dtype=object)\n 'b' 'c']`.
 _NUMPY = re.compile(
-    r"""(?P<text>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|(?P<cut>\s\.\.\.(?=,?\s))|,\s*+dtype=[^)]*+"""
+    r"""(?P<text>'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?P<cut>\s\.\.\.(?=,?\s))|,\s*+dtype=[^)]*+"""
     r"""|\b(?:array|list|np\.\w++)(?=\()|(?P<gap>(?<=['"\w.)\]}])\s++(?=['"\w(\[{-]))"""
 )
 
@@ -36,7 +37,7 @@ def as_label(value: object, file: StrPath, line: int | None) -> str:
     """The numbers `1` and `1.0` and the text `"1"` are one label, and so are `true` and a spreadsheet's `TRUE`."""
     if isinstance(value, list | dict) or is_blank(value):
         raise InputError.at(file, line, f"expected a label, but found {repr(value)[:60]}.")
-    label = str(value).strip()
+    label = unicodedata.normalize("NFC", str(value).strip())
     if label.lower() in ("true", "false"):
         return label.lower()
     return str(int(value)) if isinstance(value, float) and value.is_integer() else label

@@ -18,9 +18,9 @@ from .rows import Row, gathered
 from .words import blocks_of, is_word_table, word_documents
 
 NEGATIVE_LABELS = (NO_RELATION, "false", "ddi_false", "no_relation")
-_WHOLE = re.compile(r"(?<=\d)[.,]0+$")
-_FRACTION = re.compile(r"\d\.\d*[1-9]|^\d+,\d*[1-9]$")
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "?")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]\d\d)?")
+_MISSING = re.compile(r"#?n/?a|nan|null|none|<na>|[.?]|#[a-z/0]+[!?]")  # as R, pandas, SAS and Excel write it
+_TRUTHS = ("true", "false")
 _FLAGS = {"1": True, "1.0": True, "true": True, "yes": True, "0": False, "0.0": False, "false": False, "no": False}
 
 
@@ -51,7 +51,11 @@ def row_records(given: Iterable[Row], file: StrPath, kind: str, notes: Notes, op
     usable = _usable(rows, roles, shape, notes, listed=listed and not has_flags)
 
     reader = _RowReader(file, roles, options, notes, listed)
-    reader.are_whole = not any(_FRACTION.search(str(row.cells[roles["label"]])) for row in usable)
+    if kind != "ner":
+        labels = {str(row.cells[roles["label"]]) for row in usable}
+        parts = {part for cell in labels for part in cell.split(options.label_separator or "
+")}
+        reader.are_whole = all(_number(part).is_integer() for part in parts if _NUMBER.fullmatch(part))
     records = reader.tagged(usable) if shape == "tagged" else map(getattr(reader, kind), usable)
     for (line, _, cells), record in zip(usable, records, strict=True):
         if "id" in roles and not is_blank(cells[roles["id"]]):
@@ -69,8 +73,9 @@ def _usable(rows: list[Row], roles: Roles, shape: str, notes: Notes, *, listed: 
     """A blank cell is an empty list, unless the file has a way to write one. Among numbers, `NA` is a blank cell."""
     labels = [row.cells[roles["label"]] for row in rows]
     may_be_blank = listed and shape != "tagged" and not any(as_list(label) == [] for label in labels)
-    words = {label.lower() for label in labels if isinstance(label, str) and label and not _is_number(label)}
-    missing = words if words <= {*_MISSING} and len({*map(str, labels)} - {""}) > len(words) + 1 else set()
+    texts = {str(label).lower() for label in labels if not is_blank(label)} if not listed else set()
+    words = {text for text in texts if not _NUMBER.fullmatch(text) and text not in _TRUTHS}
+    missing = words if all(map(_MISSING.fullmatch, words)) and len(texts) > len(words) + 1 else set()
     missing = missing - {"none"} if shape == "relation" else missing | ({"-"} if shape == "nli" else set())
     usable = []
     for row, label in zip(rows, labels, strict=True):
@@ -78,6 +83,8 @@ def _usable(rows: list[Row], roles: Roles, shape: str, notes: Notes, *, listed: 
             is_blank(text := row.cells[roles[role]]) or text in ([], "[]") for role in NAMES[shape] if role != "label"
         ):
             notes["rows without text left out"] += 1
+        elif row is rows[-1] and texts - words and "total" in (str(cell).lower().rstrip(":") for cell in row.cells):
+            notes["rows of totals left out"] += 1
         elif (is_blank(label) and not may_be_blank) or (isinstance(label, str) and label.lower() in missing):
             notes["rows without a label left out"] += 1
         else:
@@ -86,8 +93,8 @@ def _usable(rows: list[Row], roles: Roles, shape: str, notes: Notes, *, listed: 
     return usable
 
 
-def _is_number(cell: str) -> bool:
-    return cell.lower() in ("true", "false") or cell.strip("+-").replace(".", "").replace(",", "").isdecimal()
+def _number(cell: str) -> float:
+    return float(cell.replace(",", "."))
 
 
 class _RowReader:
@@ -151,7 +158,8 @@ class _RowReader:
 
     def _label(self, row: Row, part: object = None) -> str:
         label = as_label(row.cells[self.roles["label"]] if part is None else part, self.file, row.line)
-        return _WHOLE.sub("", label) if self.are_whole and _is_number(label) else label
+        is_spelt_out = _NUMBER.fullmatch(label) and not re.fullmatch("[-+]?[0-9]+", label)  # `007` is a code
+        return f"{_number(label):.15g}" if self.are_whole and is_spelt_out else label
 
     def _pair(self, row: Row) -> Record:
         return {"text": self._text(row).strip(), "text_pair": self._text(row, "text_pair").strip()}

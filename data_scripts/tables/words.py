@@ -55,12 +55,15 @@ def word_documents(
     blocks = [[_of_width(line, width, file) for line in block] for block in blocks]
     columns = list(zip(*(cells for block in blocks for _, cells in block), strict=True))
     header = [normalise(name) for name in header] if len(header) == width else []
-    tags_at = _given(options.label_column, header, width, file) or _tag_columns(columns, file)
+    tags_at = _given(options.label_column, header, width, file) or _tag_columns(columns, int(not header), file)
     named = [header.index(name) for name in NAMES["tagged"]["text"] if name in header]
     free = [at for at in range(width) if at not in tags_at]
     unnumbered = [at for at in free if not _counts(at, blocks, columns[at])]
     word_at = (_given(options.text_column, header, width, file) or named or unnumbered or free or [0])[0]
-    if all(blocks) and (len(blocks) == 1 or max(map(len, blocks)) == 1):
+    if not (options.text_column or named) and len(columns[0]) > 5 and all(map(_NUMBER.fullmatch, columns[word_at])):
+        raise InputError.at(file, None, "has numbers and tags, but no column of words. Name it with --text_column.")
+    has_numbers = any(name.startswith("sent") for name in header)  # they are surer than blank lines
+    if all(blocks) and (has_numbers or len(blocks) == 1 or max(map(len, blocks)) == 1):
         blocks = _by_number(blocks, [at for at in free if at != word_at and at not in unnumbered])
     if len(columns[0]) > 5 and all(len(block) <= 1 for block in blocks):
         problem = "every word is followed by a blank line, so sentences cannot be told apart. Remove the extra lines."
@@ -97,10 +100,10 @@ def _given(option: str | None, header: list[str], width: int, file: StrPath) -> 
     return places
 
 
-def _tag_columns(columns: list[tuple[str, ...]], file: StrPath) -> list[int]:
+def _tag_columns(columns: list[tuple[str, ...]], first: int, file: StrPath) -> list[int]:
     """Several are read together if each has types of its own. Otherwise one may be a model's, or a finer one."""
     last = len(columns) - 1
-    types = {at: tag_types(set(columns[at]) - {""}) for at in range(1, last + 1)}
+    types = {at: tag_types(set(columns[at]) - {""}) for at in range(first, last + 1)}
     found = [at for at, own in types.items() if own and not ("NP" in own and own <= _PHRASES)]
     if last not in found and "O" in columns[last] and len(set(columns[last])) > 1 and not types[last]:
         return [last]  # it has bare types, or a fault that its reader will name

@@ -17,8 +17,8 @@ CONLL, CSV, PUBTATOR = BY_NAME["conll"], BY_NAME["csv"], BY_NAME["pubtator"]
 _LABELS = re.compile(
     r"(^|[\t,;|])[ \"]*(entities|spans|tokens|words|annotation_id|annotations|labels?)[ \"]*($|[\t,;|])", re.I
 )
-_TAGS = re.compile(r"[\t,;].* (O|[BI]-\S+) (O|[BI]-\S+)\"?$")
-_DELIMITED = re.compile(r".[,;] ?\"?(O|[BI]-[^\s,;]+)\"?([,;]|$)")
+_TAGS = re.compile(r" (O|[BI]-\S+) (O|[BI]-\S+)\"?$")
+_DELIMITED = re.compile(r".[,;] ?\"?(O|[BI]-[^\s,;]+)\"?([,;]|$)|^\"?(O|[BI]-[^\s,;]+)\"?[,;]")
 
 
 def read_labelled(path: Path, kind: str, notes: Notes, options: DataOptions | None = None) -> Iterator[Record]:
@@ -60,9 +60,7 @@ def _is_table(file: Path) -> bool:
     has_header = any(_LABELS.search(line) for line in lines[:5])
     if has_header and any(_TAGS.search(line) or _holds_list(line) for line in lines[1:]):
         return True
-    return not any("\t" in line for line in lines) and 2 * sum(bool(_DELIMITED.search(line)) for line in lines) > len(
-        lines
-    )
+    return 2 * sum("\t" not in line and bool(_DELIMITED.search(line)) for line in lines) > len(lines)
 
 
 def _holds_list(row: str) -> bool:

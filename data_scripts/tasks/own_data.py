@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -69,7 +70,7 @@ def _data_files(source: str, notes: Notes) -> list[Path]:
     """All of a folder's files, but for read-mes and licences. In a brat folder, the `.ann` files."""
     files = files_in(source)
     require_split_fits(source, files)
-    if annotations := {file for file in files if file.suffix == ".ann"}:
+    if annotations := {file for file in files if file.suffix.lower() == ".ann"}:
         unpaired = [file for file in files if file.suffix == ".txt" and file.with_suffix(".ann") not in annotations]
         notes["texts without an .ann file left out"] += len(unpaired)
         _refuse_mixed_splits(source, {file.parent for file in annotations})
@@ -102,7 +103,11 @@ def _label_notes(kind: str, splits: dict[str, list[Record]]) -> Notes:
         return notes
     spellings: dict[str, str] = {}
     for label, count in train.most_common():
-        if (other := spellings.setdefault(label.casefold().removesuffix(".0"), label)) != label:
+        if (
+            other := spellings.setdefault(
+                unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip("."), label
+            )
+        ) != label:
             notes[f"train: labels {label!r}, kept apart from {other!r}"] = count
         if kind == "classification" and any(mark in label and label.split(mark)[0] in train for mark in "|;,"):
             notes["train: labels that look like several (see --label_separator)"] += count

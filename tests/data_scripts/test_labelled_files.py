@@ -173,6 +173,7 @@ WORD_A_LINE = {
     "a column a type": columns(lambda *c: f"{c[3]}\t{only('Drug', c[4])}\t{only('Sign', c[4])}"),
     "an empty last column": columns("{3} {4} O".format),
     "csv": columns("{3},{4}".format, between=",\n", top="word,tag\n"),
+    "csv with a stray blank row": columns("{4},{3},{0}".format, top="tag,word,sentence\n").replace("\nO,", "\n\nO,"),
     "csv with an index": columns("{2};{0};{4};{3}".format, between="", top=";sentence_id;labels;words\n"),
     "csv with blank cells": columns(
         lambda s, n, _, word, tag: f"{f'Sentence: {s}' * (n == 1)},{word},NN,{tag}",
@@ -234,6 +235,11 @@ def test_offsets_in_cells_however_they_were_counted(load, start, count):
     assert found(records) == [FOUND] and records[0]["text"] == start + TEXT
 
 
+def test_accents_that_were_taken_apart_after_labelling(load):
+    spans = [{"start": 4, "end": 8, "label": label, "text": "café"} for label in ("Thé", "The\u0301")]
+    assert found(load("ner", jsonl({"text": "Ne\u0301e cafe\u0301.", "entities": spans}))) == [[("cafe\u0301", "Thé")]]
+
+
 def test_rows_with_different_keys(load):
     first = {"text": TEXT, "entities": SPANS}
     assert found(load("ner", jsonl(first, {"sentence": TEXT, "spans": SPANS}, {"text": "x"}))) == [FOUND, FOUND, []]
@@ -249,13 +255,13 @@ def test_blank_cells(load):
     rows = [["text", "entities"], [TEXT, json.dumps(SPANS)], ["Not labelled yet", ""]]
     assert found(load("ner", table(*rows))) == [FOUND, []]
     assert found(load("ner", table(*rows, ["None here", "[]"]))) == [FOUND, []] and load.notes
-    assert labels(load("classification", "text,label\na,1\nb,NA\nc,0\nd,\n")) == ["1", "0"]
+    assert labels(load("classification", "text,label\na,1\nb,NA\nc,0\nd,\ne,#REF!\nTotal,1")) == ["1", "0"]
     assert labels(load("classification", "text,label\na,EU\nb,NA\nc,AS\n")) == ["EU", "NA", "AS"]
     assert labels(load("classification", "text,x,y\na,1,\nb,,\nc,0,0\n", label_column="x,y")) == [["x"], []]
 
 
 def test_labels_written_with_a_decimal_point(load):
-    assert labels(load("classification", "text;label\na;1.0\nb;1\nc;0,0\nd;-1.00")) == ["1", "1", "0", "-1"]
+    assert labels(load("classification", "text;label\na;1.0\nb;1\nc;0,0\nd;-1.00e+00")) == ["1", "1", "0", "-1"]
     assert labels(load("classification", "text,label\na,250.0\nb,250\nc,401.9")) == ["250.0", "250", "401.9"]
 
 
