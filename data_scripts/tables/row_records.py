@@ -53,8 +53,7 @@ def row_records(given: Iterable[Row], file: StrPath, kind: str, notes: Notes, op
     reader = _RowReader(file, roles, options, notes, listed)
     if kind != "ner":
         labels = {str(row.cells[roles["label"]]) for row in usable}
-        parts = {part for cell in labels for part in cell.split(options.label_separator or "
-")}
+        parts = {part for cell in labels for part in cell.split(options.label_separator or "\n")}
         reader.are_whole = all(_number(part).is_integer() for part in parts if _NUMBER.fullmatch(part))
     records = reader.tagged(usable) if shape == "tagged" else map(getattr(reader, kind), usable)
     for (line, _, cells), record in zip(usable, records, strict=True):
