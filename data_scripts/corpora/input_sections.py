@@ -55,7 +55,8 @@ def _cut(record: Record, chosen: list[Section]) -> Record:
     for section, text in zip(chosen, texts, strict=True):
         shifts.append(length - section["start"])
         length += len(text) + len(GAP)
-    cut["entities"], index_of = [], {}
+    index_of: dict[int, int] = {}
+    cut["entities"] = []
     for index, entity in enumerate(record["entities"]):
         at = bisect_right(chosen, entity["start"], key=lambda section: section["start"]) - 1
         if at >= 0 and entity["end"] <= chosen[at]["end"]:

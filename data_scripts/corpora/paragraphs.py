@@ -16,7 +16,8 @@ def paragraphs_of_documents(documents: Iterable[Document], choice: Choice) -> It
         text, cut = document.text, document.title_length
         sections = document.sections if cut is None else title_and_abstract(cut, len(text))
         chosen = [text[own["start"] : own["end"]] for own in sections if choice.takes(own["name"], own.get("type", ""))]
-        yield from (line for part in (chosen if sections else [text]) for line in part.split("\n") if line)
+        is_whole = not any(own["name"] for own in sections)
+        yield from (line for part in ([text] if is_whole else chosen) for line in part.split("\n") if line)
         yield END
 
 

@@ -34,6 +34,7 @@ class Named(TypedDict):
 class Result(TypedDict, total=False):
     id: object
     text: Required[str]
+    text_pair: str
     entities: list[Mention]
     relations: list[Relation]
     label: str

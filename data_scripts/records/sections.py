@@ -106,14 +106,14 @@ class Choice:
         self.seen: Counter[str] = Counter()
 
     def takes(self, name: str, type: str = "") -> bool:
-        headings = _words(name), _words(type)
+        headings = [_words(name), _words(type)]
         if any(heading.strip() in _REFERENCE_HEADINGS for heading in headings):
             return False
         if not self.wanted:
             return True
         if name and (len(self.seen) < 1000 or name.casefold() in self.seen):
             self.seen[name.casefold()] += 1
-        headings += () if name in (TITLE, ABSTRACT, "") else (_words(BODY),)
+        headings += [] if name in (TITLE, ABSTRACT, "") else [_words(BODY)]
         fitting = {given for given, words in self.wanted.items() if any(words in heading for heading in headings)}
         self.found |= fitting
         return bool(fitting)
