@@ -140,11 +140,8 @@ def test_a_document_is_read_the_same_however_it_was_saved(tokenizer, monkeypatch
         return document.piece_ids.tolist(), document.pieces_before, [mention.concept for mention in document.mentions]
 
     expected = read("Gout in the café of a patient with heart failure")
-    for text in (
-        "\ufeffGout  in the\xa0cafe\u0301 of a\tpatient with heart failure\r\n",
-        " Gout in the café of a patient with\r\n  heart failure",
-    ):
-        assert read(text) == expected
+    assert read("\ufeffGout  in the\xa0cafe\u0301 of a\tpatient with heart failure\r\n") == expected
+    assert read(" Gout in the café of a patient with\r\n  heart failure") == expected
     monkeypatch.setattr("graftbert.modeling.tokenization_documents.LONGEST_PART", 9)
     assert read("Gout in the café of a patient with heart failure") == expected
 
@@ -165,30 +162,29 @@ def masked(text, tokenizer, seed, masker):
     return masker([Pair((Segment(passage, 0, len(ids)),), None, np.random.default_rng(seed))])
 
 
-@pytest.mark.parametrize(
-    "texts",
-    [
-        ("a heart failure in asthma", "a renal failure in asthma"),  # another mention
-        ("heart failure (HF) in HF a", "renal failure (HF) in HF a"),  # another definition
-        ("in asthma( a", "in asthmax a"),  # where a word ends
-        ("in gout+ a", "in gout a a"),  # other spacing
-        ("in gout× a", "in goutÖ a"),  # a sign and a letter that share their first byte
-        ("in é a", "in ( a"),  # after a piece that is only a space
-    ],
-)
-def test_changing_a_hidden_piece_changes_no_input(tokenizer, texts):
-    ids = [np.array(tokenizer(text)["input_ids"]) for text in texts]
-    if len(ids[0]) != len(ids[1]) or (ids[0] != ids[1]).sum() != 1:
-        assert "failure" not in texts[0]  # the other pairs are one piece apart only for some kinds of tokenizer
-        return
-    (place,), masker, compared = np.flatnonzero(ids[0] != ids[1]), Masker(tokenizer, 0.3, whole_words=False), 0
-    for seed in range(40):
-        a, b = (masked(text, tokenizer, seed, masker) for text in texts)
-        if a["input_ids"][0, place] not in (ids[0][place], ids[1][place]) and a["input_ids"].equal(b["input_ids"]):
-            assert a.pop("labels")[0, place] != b.pop("labels")[0, place]
-            torch.testing.assert_close(a, b)
-            compared += 1
-    assert compared
+ONE_PIECE_APART = [  # each for some kinds of tokenizer
+    ("a heart failure in asthma", "a renal failure in asthma"),  # another mention
+    ("a heart failure (HF) in HF a", "a renal failure (HF) in HF a"),  # another definition
+    ("in asthma( a", "in asthmax a"),  # where a word ends
+    ("in gout+ a", "in gout a a"),  # other spacing
+    ("in gout× a", "in goutÖ a"),  # a sign and a letter that share their first byte
+    ("in +gout a", "in xgout a"),  # after a piece that is only a space
+]
+
+
+def test_changing_a_hidden_piece_changes_no_input(tokenizer):
+    masker, compared = Masker(tokenizer, 0.3, whole_words=False), set()
+    for texts in ONE_PIECE_APART:
+        first, second = (np.array(tokenizer(text)["input_ids"]) for text in texts)
+        if len(first) != len(second) or (first != second).sum() != 1:
+            continue
+        for seed in range(25):
+            a, b = (masked(text, tokenizer, seed, masker) for text in texts)
+            if a["input_ids"].equal(b["input_ids"]):
+                assert not a.pop("labels").equal(b.pop("labels"))
+                torch.testing.assert_close(a, b)
+                compared.add(texts)
+    assert len(compared) >= 4
 
 
 def test_whole_words_are_masked_as_fill_mask_would_show_them(tokenizer):

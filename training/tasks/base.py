@@ -33,7 +33,7 @@ class Task(ABC):
     kind: ClassVar[str]  # the config's `task_kind`
     head: ClassVar[str] = "ForSequenceClassification"
     answer: ClassVar[Literal["label", "score", "entities", "relations"]] = "label"  # what a prediction says
-    default_length: ClassVar[int] = 512
+    default_length: ClassVar[int] = 8192  # or the model's longest
     # Where an example has one label, that label goes with its length, and batches of like length stall learning.
     sampling: ClassVar[str] = "random"
     # Adam moves every entry of Δ by about the rate, and an output sums over the width, so the rate must fall with it.
