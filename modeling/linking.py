@@ -9,6 +9,7 @@ from transformers.utils import cached_file
 from .linking_abbreviations import link_abbreviations
 from .linking_lexicon import LEXICON_FILE, Lexicon
 from .linking_matching import Mention, link_all
+from .linking_words import ELISION
 from .text_layout import read_layout
 
 
@@ -34,4 +35,18 @@ class Linker:
     def link_unwrapped(self, texts: Sequence[str]) -> list[list[Mention]]:
         """For texts in which every `\\n` ends a unit, as in a `Layout`'s."""
         mentions = link_all(self.lexicon, texts)
-        return list(map(link_abbreviations, texts, mentions)) if self.abbreviations else mentions
+        if is_wide := self.lexicon.version > 1:
+            mentions = list(map(_without_elisions, texts, mentions))
+        if not self.abbreviations:
+            return mentions
+        return [link_abbreviations(text, own, wide=is_wide) for text, own in zip(texts, mentions, strict=True)]
+
+
+def _without_elisions(text: str, mentions: list[Mention]) -> list[Mention]:
+    if not any(apostrophe in text for apostrophe in "'’ʼ´"):
+        return mentions
+    return [
+        mention
+        for mention in mentions
+        if mention.end - mention.start > 2 or not (cut := ELISION.match(text, mention.start)) or cut.end() < mention.end
+    ]

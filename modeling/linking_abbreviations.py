@@ -1,15 +1,20 @@
 """The abbreviations that a text defines, and their uses in it (Schwartz and Hearst 2003).
 
 Each bracket costs a bounded look around it, so the work is linear in the text, however its brackets nest.
+
+The `wide` rules also take a short form in its other number, and see through accents. Models whose lexicon has format 1
+were trained without them.
 """
 
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+from unicodedata import combining, normalize
 
 from .linking_matching import Mention
+from .linking_words import NORMALIZED, word_parts
 
 HIDDEN = "\ufffd"  # stands for a masked token
 LONGEST_SHORT_FORM = 10
@@ -18,6 +23,7 @@ LONGEST_LONG_FORM = 200
 # What a bracket holds, up to an aside as in `(ARF; n = 12)`.
 _BRACKET = re.compile(rf"[(\[（]\s{{0,3}}([^()\[\]（）\n]{{2,{LONGEST_LONG_FORM}}}?)\s{{0,3}}(?:[)\]）]|[,;]\s)")
 _CLAUSE_END = re.compile(r"[.!?;:]\s|\n")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -37,16 +43,19 @@ class Use(NamedTuple):
     definition: Definition
 
 
-def find_definitions(text: str) -> list[Definition]:
+def find_definitions(text: str, *, wide: bool = True) -> list[Definition]:
     """Each `long form (LF)` and `LF (long form)`, in order."""
-    return [definition for bracket in _BRACKET.finditer(text) if (definition := _definition_at(text, bracket))]
+    return [definition for bracket in _BRACKET.finditer(text) if (definition := _definition_at(text, bracket, wide))]
 
 
-def find_uses(text: str) -> list[Use]:
+def find_uses(text: str, also: Iterable[Definition] = (), *, wide: bool = True) -> list[Use]:
     """Each whole-word use of a short form, in its own case. The last definition before it holds, or the first."""
     defined = defaultdict(list)
-    for definition in find_definitions(text):
+    for definition in sorted([*find_definitions(text, wide=wide), *also], key=lambda definition: definition.start):
         defined[definition.short].append(definition)
+    for short, own in list(defined.items()) if wide else ():
+        if other := _other_number(short, text[own[0].start : own[0].end]):
+            defined.setdefault(other, own)
     return [
         Use(start, end, own[max(bisect_right(own, start, key=lambda definition: definition.start) - 1, 0)])
         for start, end in (_occurrences(text, defined) if defined else ())
@@ -54,14 +63,14 @@ def find_uses(text: str) -> list[Use]:
     ]
 
 
-def link_abbreviations(text: str, mentions: list[Mention]) -> list[Mention]:
+def link_abbreviations(text: str, mentions: list[Mention], *, wide: bool = True) -> list[Mention]:
     """`mentions`, with each defined short form linked as the end of its long form is, or not at all.
 
     A longer term that contains the short form, such as `ACE inhibitors`, keeps its own concept.
     """
     linked: list[Mention] = []
     done = 0
-    uses = find_uses(text)
+    uses = find_uses(text, wide=wide)
     concepts = _concepts_of_long_forms(uses, mentions)
     for start, end, definition in uses:
         first = bisect_right(mentions, start, lo=done, key=lambda mention: mention.end)
@@ -90,15 +99,15 @@ def _concepts_of_long_forms(uses: list[Use], mentions: list[Mention]) -> dict[De
     return concepts
 
 
-def _definition_at(text: str, bracket: re.Match[str]) -> Definition | None:
+def _definition_at(text: str, bracket: re.Match[str], wide: bool) -> Definition | None:
     offset = max(bracket.start() - LONGEST_LONG_FORM, 0)
-    before = text[offset : bracket.start()].rstrip()
+    before, start_of = text[offset : bracket.start()].rstrip(), _wide_start if wide else _long_form_start
     if _is_short_form(short := bracket[1]):
         end = offset + len(before)
-        start = _long_form_start(short, _CLAUSE_END.split(before)[-1], end)
+        start = start_of(short, _CLAUSE_END.split(before)[-1], end)
     elif before and _is_short_form(short := before.rsplit(None, 1)[-1]) and not short[1:].islower():
         end = bracket.end(1)
-        start = _long_form_start(short, bracket[1], end)
+        start = start_of(short, bracket[1], end)
         start = start if start == bracket.start(1) else None  # most brackets are asides, which match only in part
     else:
         return None
@@ -111,6 +120,31 @@ def _is_short_form(candidate: str) -> bool:
     if not 2 <= len(candidate) <= LONGEST_SHORT_FORM or not candidate[0].isalnum() or candidate == candidate.lower():
         return False
     return HIDDEN not in candidate and sum(bool(_WORD.search(word)) for word in candidate.split()) <= 2
+
+
+def _other_number(short: str, long: str) -> str | None:
+    """`ADR` for `ADRs`, and the reverse. `Ras` is no plural, nor has `Ha` one, unless the long form says so."""
+    stem = short.removesuffix("s")
+    is_symbol = not stem[1:].islower() or (stem != short and long.endswith("s"))
+    if not is_symbol or not stem[-1:].isalnum() or not _is_short_form(stem):
+        return None
+    return f"{short}s" if stem == short else stem
+
+
+def _wide_start(short: str, clause: str, end: int) -> int | None:
+    """`ECG` spells `électrocardiogramme`, and `ADRs` may follow `adverse drug reaction`."""
+    stem = _other_number(short, "") if short.endswith("s") else None
+    clause = _NOT_ASCII.sub(_base_letter, clause)
+    spelt = (_NOT_ASCII.sub(_base_letter, normalize("NFC", form)) for form in (short, stem) if form)
+    return next((start for form in spelt if (start := _long_form_start(form, clause, end)) is not None), None)
+
+
+def _base_letter(found: re.Match[str]) -> str:
+    """One character for one, so that offsets hold. A loose accent stays within its word."""
+    if combining(character := found[0]):
+        return "\u02b0"  # a letter that no short form has
+    parts = word_parts(character, NORMALIZED) if character.isalpha() and character < "\u0370" else ()
+    return parts[0][0] if parts else character
 
 
 def _long_form_start(short: str, clause: str, end: int) -> int | None:
@@ -136,7 +170,7 @@ def _occurrences(text: str, shorts: dict[str, list[Definition]]) -> Iterator[tup
     free_from = 0
     for word in _WORD.finditer(text):
         if word[0] in first_words and (start := word.start()) >= free_from:
-            for end in range(min(start + LONGEST_SHORT_FORM, len(text)), start + 1, -1):
+            for end in range(min(start + LONGEST_SHORT_FORM + 1, len(text)), start + 1, -1):
                 if text[start:end] in shorts and not text[end : end + 1].isalnum():
                     yield start, end
                     free_from = end

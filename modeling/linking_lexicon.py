@@ -10,10 +10,12 @@ its false positives cost a step, never a wrong match.
 
 import hashlib
 import json
+import unicodedata
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -22,10 +24,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from .linking_hierarchy import Hierarchy, Place, pack, unpack
-from .linking_words import MATCHINGS, WORD_PATTERNS, needs_its_case, word_parts
+from .linking_words import MATCHINGS, NORMALIZED, WORD_PATTERNS, needs_its_case, unaccented, word_parts
 
 LEXICON_FILE = "lexicon.safetensors"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it links by wider rules: of words in `linking_words`, and of short forms
 KEY_MASK = 2**64 - 1
 
 _NAME, _SYNONYM, _VARIANT = range(3)
@@ -38,10 +40,17 @@ _KEY_FILTER_SHIFT = 64 - 23  # a table of 8 MB
 class Lexicon:
     """Concepts are numbered from 1 in the order given; 0 means "no concept". An older one has no `hierarchy`."""
 
-    def __init__(self, arrays: dict[str, np.ndarray], matching: str, hierarchy: Hierarchy | None = None) -> None:
+    def __init__(
+        self,
+        arrays: dict[str, np.ndarray],
+        matching: str,
+        hierarchy: Hierarchy | None = None,
+        version: int = FORMAT_VERSION,
+    ) -> None:
         self._arrays = arrays
         self.matching = matching
         self.hierarchy = hierarchy
+        self.version, self.word_rules = version, _word_rules(matching, version)
 
     @classmethod
     def build(
@@ -50,6 +59,7 @@ class Lexicon:
         *,
         matching: str = "normalized",
         variants: Callable[[str, str], Iterable[str]] = lambda concept_id, term: (),
+        version: int | None = None,
     ) -> "Lexicon":
         """Index `(id, name, terms)` entries, and the `variants` of each id's terms.
 
@@ -57,6 +67,7 @@ class Lexicon:
         """
         if matching not in MATCHINGS:
             raise ValueError(f"matching must be one of {', '.join(MATCHINGS)}, not {matching!r}.")
+        version = version or FORMAT_VERSION
         ids, names, all_terms = [], [], []
         keys, prefixes, concepts, ranks = array("Q"), array("Q"), array("i"), array("b")
         for concept, (concept_id, name, terms) in enumerate(entries, start=1):
@@ -65,7 +76,7 @@ class Lexicon:
             all_terms.append(list(terms))
             spellings = dict.fromkeys((variant for term in terms for variant in variants(concept_id, term)), _VARIANT)
             for term, rank in (spellings | {term: _NAME if term == name else _SYNONYM for term in terms}).items():
-                if steps := _prefix_keys(term.strip(), matching):
+                if steps := _prefix_keys(term.strip(), _word_rules(matching, version)):
                     prefixes.extend(steps)
                     keys.append(steps[-1])
                     concepts.append(concept)
@@ -87,7 +98,7 @@ class Lexicon:
             # The linker needs only the keys. The terms stay, so that other matching rules can index them again.
             "terms": pack(all_terms),
         }
-        return cls(arrays, matching)
+        return cls(arrays, matching, version=version)
 
     def extended(
         self,
@@ -102,7 +113,7 @@ class Lexicon:
             entries: Concepts with all their terms. New ones are numbered after the others.
             old_terms: What `terms` gives.
         """
-        build = partial(type(self).build, matching=self.matching, variants=variants)
+        build = partial(type(self).build, matching=self.matching, variants=variants, version=self.version)
         ids, names, terms, numbers = list(self._ids), list(self._names), list(old_terms), dict(self._numbers)
         additions = []
         for concept_id, name, own in entries:
@@ -124,7 +135,7 @@ class Lexicon:
 
         bits = np.unpackbits(self._arrays["prefix_filter"], bitorder="little")
         spellings = (way for own, _, more in additions for term in more for way in (term, *variants(own, term)))
-        prefixes = array("Q", (key for way in spellings for key in _prefix_keys(way.strip(), self.matching)))
+        prefixes = array("Q", (key for way in spellings for key in _prefix_keys(way.strip(), self.word_rules)))
         bits[np.asarray(prefixes) % np.uint64(len(bits))] = True
         prefix_filter = np.packbits(bits, bitorder="little")
         if np.count_nonzero(bits) * _FILTER_BITS_PER_PREFIX > 2 * len(bits):  # it would no longer stop the linker
@@ -136,13 +147,13 @@ class Lexicon:
             "num_concepts": np.array([len(ids)]),
         }
         arrays |= {name: pack(values, level=1) for name, values in (("ids", ids), ("names", names), ("terms", terms))}
-        return type(self)(arrays, self.matching, self.hierarchy)
+        return type(self)(arrays, self.matching, self.hierarchy, self.version)
 
     def moved(self, places: Mapping[str, Place]) -> "Lexicon":
         """The same with these concepts' places in its hierarchy, which must cover any that are new."""
         assert self.hierarchy
         hierarchy = self.hierarchy.updated({self._numbers[own]: place for own, place in places.items()}, self._numbers)
-        return type(self)(self._arrays, self.matching, hierarchy)
+        return type(self)(self._arrays, self.matching, hierarchy, self.version)
 
     @classmethod
     def load(cls, file: str | PathLike[str]) -> "Lexicon":
@@ -158,14 +169,19 @@ class Lexicon:
                 f"{FORMAT_VERSION}. Upgrade graftbert."
             )
         placed = {name.removeprefix(_PLACES): arrays.pop(name) for name in list(arrays) if name.startswith(_PLACES)}
-        return cls(arrays, header["matching"], Hierarchy(placed) if placed else None)
+        return cls(arrays, header["matching"], Hierarchy(placed) if placed else None, header["format_version"])
 
     def placed(self, places: Sequence[Place]) -> "Lexicon":
         """The same with a hierarchy, made of each concept's place."""
-        return type(self)(self._arrays, self.matching, Hierarchy.build(places, self._numbers))
+        return type(self)(self._arrays, self.matching, Hierarchy.build(places, self._numbers), self.version)
+
+    def matching_digest(self, digest: str) -> "Lexicon | None":
+        """This lexicon in the format that gives it `digest`, if any does. Most terms have the same keys in all."""
+        older = (type(self)(self._arrays, self.matching, self.hierarchy, version) for version in range(1, self.version))
+        return next((lexicon for lexicon in chain([self], older) if lexicon.digest == digest), None)
 
     def save(self, file: str | PathLike[str]) -> None:
-        header = json.dumps({"format_version": FORMAT_VERSION, "matching": self.matching})
+        header = json.dumps({"format_version": self.version, "matching": self.matching})
         placed = {_PLACES + name: array for name, array in self.hierarchy.arrays.items()} if self.hierarchy else {}
         Path(file).write_bytes(save(self._arrays | placed, metadata={"lexicon": header}))
 
@@ -173,7 +189,7 @@ class Lexicon:
         return int(self._arrays["num_concepts"][0])
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self._arrays, self.matching, self.hierarchy)
+        return type(self), (self._arrays, self.matching, self.hierarchy, self.version)
 
     @property
     def num_terms(self) -> int:
@@ -183,7 +199,7 @@ class Lexicon:
     @cached_property
     def digest(self) -> str:
         """SHA-256 of the ids, the names, the terms and the way they are matched."""
-        digest = hashlib.sha256(self.matching.encode())
+        digest = hashlib.sha256((self.matching if self.version == 1 else f"{self.matching} {self.version}").encode())
         for name, values in sorted(self._arrays.items()):
             digest.update(f"{name}{values.shape}".encode())
             digest.update(np.ascontiguousarray(values).data)
@@ -294,7 +310,14 @@ def word_key(word: str, matching: str) -> tuple[int, int, int]:
     key, shift = 0, 1
     for part in word_parts(word, matching):
         key, shift = (key * _BASE + _hash(part)) & KEY_MASK, shift * _BASE & KEY_MASK
-    return key, shift, _hash(f"as written: {word}") if matching == "normalized" and needs_its_case(word) else 0
+    written = word
+    if matching == NORMALIZED:  # capitals often lose their accents, but `Ça` is not calcium
+        written = unaccented(word) if word.isupper() else unicodedata.normalize("NFC", word)
+    return key, shift, _hash(f"as written: {written}") if matching != "exact" and needs_its_case(written) else 0
+
+
+def _word_rules(matching: str, version: int) -> str:
+    return NORMALIZED if matching == "normalized" and version > 1 else matching
 
 
 def _prefix_keys(term: str, matching: str) -> list[int]:

@@ -58,8 +58,8 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _link_word_by_word(lexicon: Lexicon, text: str) -> list[Mention]:
-    words = list(WORD_PATTERNS[lexicon.matching].finditer(text))
-    word_keys = [word_key(word[0], lexicon.matching) for word in words]
+    words = list(WORD_PATTERNS[lexicon.word_rules].finditer(text))
+    word_keys = [word_key(word[0], lexicon.word_rules) for word in words]
     mentions, first = [], 0
     while first < len(words):
         concept, last, key = 0, first, 0
@@ -79,7 +79,7 @@ def _link_word_by_word(lexicon: Lexicon, text: str) -> list[Mention]:
 
 
 def _link_in_arrays(lexicon: Lexicon, texts: list[str]) -> list[list[Mention]]:
-    words = cut_words(texts, lexicon.matching)
+    words = cut_words(texts, lexicon.word_rules)
     concepts, lengths = _longest_terms(lexicon, words)
     firsts = _leftmost(lengths)
     columns = words.starts[firsts], words.ends[firsts + lengths[firsts] - 1], concepts[firsts]
@@ -91,7 +91,7 @@ def _link_in_arrays(lexicon: Lexicon, texts: list[str]) -> list[list[Mention]]:
 def _longest_terms(lexicon: Lexicon, words: Words) -> tuple[np.ndarray, np.ndarray]:
     """For each word, the concept of the longest term that starts there and its length in words, or zeros."""
     numbers, is_last = words.numbers, words.is_last
-    word_keys = map(word_key, words.distinct, repeat(lexicon.matching))
+    word_keys = map(word_key, words.distinct, repeat(lexicon.word_rules))
     hashes, shifts, abbreviations = np.fromiter(chain.from_iterable(word_keys), np.uint64).reshape(-1, 3).T
 
     alone = lexicon.look_up(hashes)

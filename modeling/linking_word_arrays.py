@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from .linking_words import LETTER, WORD_PATTERNS
+from .linking_words import LETTERS, WORD_PATTERNS
 
 # A character is part of a run of letters and digits, a word by itself, or in no word.
 _UNKNOWN, _IN_RUN, _ALONE, _GAP = range(4)
 _BASE = 0xD6E8FEB86659FD93
-_IS_LETTER = regex.compile(f"(?V1){LETTER}").match
-_MARK_OR_INVISIBLE = regex.compile(r"[\p{M}\p{Cf}]")
+_MARK_OR_INVISIBLE = regex.compile(r"[\p{M}\p{Cf}\uff9e\uff9f]")
 
 
 class Words(NamedTuple):
@@ -67,9 +66,10 @@ def _kinds_of(codes: np.ndarray, matching: str) -> np.ndarray:
     kinds = table.take(codes)
     if kinds.all():
         return kinds
+    is_letter = regex.compile(f"(?V1){LETTERS[matching]}").match
     for code in np.unique(codes[kinds == _UNKNOWN]).tolist():
         character = chr(code)
-        table[code] = _IN_RUN if _IS_LETTER(character) else _ALONE if WORD_PATTERNS[matching].match(character) else _GAP
+        table[code] = _IN_RUN if is_letter(character) else _ALONE if WORD_PATTERNS[matching].match(character) else _GAP
     return table.take(codes)
 
 

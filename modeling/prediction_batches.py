@@ -10,6 +10,8 @@ from transformers import PreTrainedModel
 from .head_crf import IGNORED
 from .text_document import Inputs
 
+USUAL_LENGTH = 512
+
 
 def pad(examples: Sequence[Mapping[str, np.ndarray | Sequence[object]]], pad_token_id: int) -> dict[str, Tensor]:
     """Inputs with one value a token, padded on the right to [batch, longest, ...]."""
@@ -36,13 +38,24 @@ def similar_lengths(lengths: Sequence[int], batch_size: int) -> Iterator[list[in
         yield batch
 
 
+def rows_that_fit(batch_size: int, length: int) -> int:
+    """Past BERT's 512 tokens, a batch has fewer rows, so that it holds no more tokens."""
+    return max(batch_size * USUAL_LENGTH // max(length, USUAL_LENGTH), 1)
+
+
 @torch.no_grad()
 def run_in_batches(
     forward: Callable[..., Tensor], examples: Sequence[Inputs], model: PreTrainedModel, batch_size: int
 ) -> list[Tensor]:
     """`forward`'s row for each example, in the order given, on the CPU."""
     rows: dict[int, Tensor] = {}
-    batches = list(similar_lengths([len(example["input_ids"]) for example in examples], batch_size))
+    lengths = [len(example["input_ids"]) for example in examples]
+    batches = [
+        batch[start : start + size]
+        for batch in similar_lengths(lengths, batch_size)
+        for size in [rows_that_fit(batch_size, lengths[batch[-1]])]
+        for start in range(0, len(batch), size)
+    ]
     for indices in reversed(batches):  # longest first, so that later batches fit in the memory that it frees
         batch = pad([examples[index] for index in indices], model.config.pad_token_id or 0)
         result = forward(**{name: values.to(model.device) for name, values in batch.items()})

@@ -48,6 +48,7 @@ class Document:
     mentions: list[Mention]
     piece_ids: np.ndarray  # [pieces]
     piece_spans: np.ndarray  # [pieces, 2]
+    wide_short_forms: bool = False  # as its tokenizer's lexicon finds them
 
     @classmethod
     def of(cls, text: str, layout: Layout, parts: Iterable[tuple[int, Pieces]], mentions: list[Mention]) -> "Document":
@@ -76,7 +77,7 @@ class Document:
 
     @cached_property
     def short_forms(self) -> list[Use]:
-        return find_uses(self.layout.text)
+        return find_uses(self.layout.text, wide=self.wide_short_forms)
 
     def word(self, index: int) -> str:
         """As the text spells it."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import Encoding
 
-from .linking_words import WORD_PATTERNS
+from .linking_words import TEXT_WORD
 
 
 class Pieces(NamedTuple):
@@ -26,7 +26,7 @@ def offsets_of(encoding: Encoding) -> np.ndarray:
 
 def word_spans(text: str, start: int = 0, end: int | None = None) -> np.ndarray:
     """[words, 2]. A word is a run of letters and digits, a sign, or a character of a script that has no spaces."""
-    found = (word.span() for word in WORD_PATTERNS["exact"].finditer(text, start, end) if word[0] != "\n")
+    found = (word.span() for word in TEXT_WORD.finditer(text, start, end) if word[0] != "\n")
     return np.fromiter(chain.from_iterable(found), np.int32).reshape(-1, 2)
 
 

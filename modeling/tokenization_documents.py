@@ -91,7 +91,10 @@ class DocumentTokenizer(ConceptTokenizer):
         read = [text if text.isascii() else _SIGN.sub(" ", text) for text in unwrapped]
         short = iter(self.split([text.lstrip() for text in read if len(text) <= LONGEST_PART]))
         parts = ([(_indent(t), next(short))] if len(t) <= LONGEST_PART else self._in_parts(t) for t in read)
-        return list(map(Document.of, texts, layouts, parts, mentions))
+        documents = list(map(Document.of, texts, layouts, parts, mentions))
+        for document in documents:
+            document.wide_short_forms = self.lexicon is not None and self.lexicon.version > 1
+        return documents
 
     def _in_parts(self, text: str) -> Iterator[tuple[int, Pieces]]:
         """Encoding takes some 250 bytes a character, so a long text is encoded in parts that end between words."""

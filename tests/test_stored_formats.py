@@ -10,7 +10,7 @@ import transformers
 from graftbert.training import compare
 from graftbert.training.grafting.checkpoints import load_finetuned
 
-VERSIONS = sorted((Path(__file__).parent / "stored").iterdir())
+VERSIONS = sorted((Path(__file__).parent / "stored").glob("[0-9]*"))
 
 
 def nearly(value):

@@ -12,17 +12,23 @@ from graftbert.modeling import linking_matching as matcher
 from graftbert.modeling.linking_lexicon import Lexicon
 from graftbert.modeling.linking_matching import link, link_all
 from graftbert.modeling.linking_word_arrays import cut_words, is_regular
-from graftbert.modeling.linking_words import MATCHINGS, WORD_PATTERNS, needs_its_case, word_parts
+from graftbert.modeling.linking_words import MATCHINGS, NORMALIZED, WORD_PATTERNS, needs_its_case, word_parts
+
+
+def written(word):
+    if word.isupper():
+        return "".join(c for c in unicodedata.normalize("NFKD", word) if unicodedata.category(c) not in ("Mn", "Cf"))
+    return unicodedata.normalize("NFC", word)
 
 
 class PlainLinker:
     def __init__(self, entries, matching):
-        self.matching, self.concepts = matching, {}
+        self.matching, self.concepts = NORMALIZED if matching == "normalized" else matching, {}
         claims = [(term != name, id_, n, term) for n, (id_, name, terms) in enumerate(entries, 1) for term in terms]
         for _, _, concept, term in sorted(claims):
-            if words := WORD_PATTERNS[matching].findall(term.strip().replace("\n", " ")):
-                cased = matching == "normalized" and len(words) == 1 and needs_its_case(words[0])
-                self.concepts.setdefault(words[0] if cased else self.parts(words), concept)
+            if words := WORD_PATTERNS[self.matching].findall(term.strip().replace("\n", " ")):
+                cased = matching == "normalized" and len(words) == 1 and needs_its_case(written(words[0]))
+                self.concepts.setdefault(written(words[0]) if cased else self.parts(words), concept)
 
     def parts(self, words):
         return tuple(part for word in words for part in word_parts(word, self.matching))
@@ -32,7 +38,7 @@ class PlainLinker:
         words, mentions, first = [word[0] for word in found], [], 0
         while first < len(words):
             options = [(end, self.parts(words[first:end])) for end in range(min(len(words), first + 12), first, -1)]
-            options.insert(-1, (first + 1, words[first]))  # an abbreviation beats a word, but not a longer term
+            options.insert(-1, (first + 1, written(words[first])))  # a symbol beats a word, but not a longer term
             end, term = next((option for option in options if option[1] in self.concepts), (first + 1, None))
             if term is not None:
                 mentions.append((found[first].start(), found[end - 1].end(), self.concepts[term]))
@@ -46,6 +52,9 @@ def texts(most):
         "Red",
         "RED",
         "réd",
+        "RÉD",
+        "ー",
+        "ʼ",
         "toe",
         "As",
         "as",
@@ -77,7 +86,7 @@ def test_any_texts_in_any_batches(matching, fewest, at_once, terms, batch):
     assert linked == list(map(PlainLinker(entries, matching).link, batch))
 
 
-@pytest.mark.parametrize("matching", MATCHINGS)
+@pytest.mark.parametrize("matching", WORD_PATTERNS)
 def test_arrays_cut_words_where_the_pattern_does_in_every_script(matching):
     characters = [chr(code) for code in [*range(0x3100), *range(0x3100, sys.maxunicode + 1, 37)]]
     text = "".join(f"a{c}{c}b " for c in characters if is_regular(c) and unicodedata.category(c) != "Cn")

@@ -1,11 +1,13 @@
 """`TrainingArguments`: our defaults, and the few settings that cannot work here."""
 
 import logging
-from math import ceil
+from collections.abc import Sequence
+from math import ceil, log2
 
 from transformers import TrainingArguments
 
 from graftbert.data_scripts.errors import InputError
+from graftbert.modeling.prediction_batches import rows_that_fit
 
 from ..core.options import Given
 from ..grafting.architectures import Architecture
@@ -13,6 +15,7 @@ from ..grafting.plan import GraftPlan
 from ..loop.arguments import training_arguments
 from ..loop.options import RATE_TIMES_WIDTH
 from ..tasks import Task
+from ..tasks.base import Example
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +61,18 @@ def fit_to_task(arguments: TrainingArguments, task: Task, given: Given) -> None:
     arguments.metric_for_best_model = name
     if given.get("greater_is_better") is None:
         arguments.greater_is_better = name not in ("loss", "mse")
+
+
+def fit_to_length(arguments: TrainingArguments, task: Task, given: Given, examples: Sequence[Example]) -> None:
+    """Long windows are read a few at a time. An update still has as many examples."""
+    if "per_device_train_batch_size" in given or "gradient_accumulation_steps" in given:
+        return
+    longest = max(len(window["input_ids"]) for example in examples for window in example.windows)
+    steps = 2 ** ceil(log2(task.batch_size / rows_that_fit(task.batch_size, longest)))
+    if steps > 1:
+        arguments.per_device_train_batch_size = max(task.batch_size // steps, 1)
+        arguments.gradient_accumulation_steps = steps
+        logger.info(f"Chose --gradient_accumulation_steps {steps}, for windows of up to {longest:,} tokens")
 
 
 def fit_to_size(

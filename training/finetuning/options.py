@@ -32,7 +32,9 @@ class FinetuneOptions(HubOptions, RateOptions, DataOptions, GraftOptions):
         among=sorted(file.stem for file in PRESETS.glob("*.yaml")),
     )
     max_seq_length: int | None = option(
-        None, "Tokens in a window. Default: 128 for NER, 256 for relations, else the model's most.", within=(16, math.inf)
+        None,
+        "Tokens in a window. Default: 128 for NER, 256 for relations, else all that fit.",
+        within=(16, math.inf),
     )
     pack_sentences: bool | None = option(None, "Fill each window with sentences (default), or with false give it one.")
     relation_arguments: str | None = option(

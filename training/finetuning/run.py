@@ -25,7 +25,7 @@ from ..tasks.limits import require_within_limits
 from ..tasks.metrics import Scores
 from ..tasks.prediction import output_record
 from ..tasks.results import log_notes, log_scores, with_prefix
-from .arguments import finetuning_arguments, fit_to_size, fit_to_task, refuse_unworkable
+from .arguments import finetuning_arguments, fit_to_length, fit_to_size, fit_to_task, refuse_unworkable
 from .options import FinetuneOptions, layers
 from .preparation import task_parts, thaw_rows, training_examples
 from .trainer import TaskTrainer
@@ -88,6 +88,7 @@ def _prepare(plan: GraftPlan, data: TaskData, user: Given) -> TaskTrainer:
     require_within_limits(data, options, task.tokenizer)  # now that it is known which types are related
     fit_to_task(arguments, task, given)
     examples = on_first_process(arguments, lambda: training_examples(task, train))
+    fit_to_length(arguments, task, given, examples)
     fit_to_size(arguments, given, plan.architecture, task.model.config.hidden_size, len(examples))
     thaw_rows(task, plan.architecture, examples, options)
     validation = data.splits["validation"].to_list()

@@ -121,7 +121,8 @@ def _is_grafted_with(source: str, settings: Json, knowledge: Path) -> bool:
     if KnowledgeBase.load(knowledge).fingerprint != settings["knowledge_fingerprint"]:
         return False
     with opening(source):
-        return Lexicon.load(cached_file(source, LEXICON_FILE)).digest == Lexicon.load(knowledge / LEXICON_FILE).digest
+        own = Lexicon.load(cached_file(source, LEXICON_FILE))
+        return Lexicon.load(knowledge / LEXICON_FILE).matching_digest(own.digest) is not None
 
 
 def _require_possible(source: str, current: Architecture, wanted: Architecture, knowledge: PathOption) -> None:

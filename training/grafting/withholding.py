@@ -100,7 +100,7 @@ def with_knowledge(source: str, knowledge: Source) -> str:
     return str(folder)
 
 
-def _same_knowledge(source: str, config: Json, knowledge: Source) -> tuple[KnowledgeBase, Path]:
+def _same_knowledge(source: str, config: Json, knowledge: Source) -> tuple[KnowledgeBase, Lexicon]:
     folder = locate_knowledge(knowledge)
     base = KnowledgeBase.load(folder)
     if base.fingerprint != config["knowledge_fingerprint"]:
@@ -108,10 +108,10 @@ def _same_knowledge(source: str, config: Json, knowledge: Source) -> tuple[Knowl
             f"other concepts or vectors (fingerprint {base.fingerprint[:12]}, "
             f"not {config['knowledge_fingerprint'][:12]})"
         )
-    elif base.lexicon.digest != config["knowledge_withheld"]["lexicon_digest"]:
+    elif (lexicon := base.lexicon.matching_digest(config["knowledge_withheld"]["lexicon_digest"])) is None:
         problem = "the same concepts and vectors, but other terms, or another --matching or --variants"
     else:
-        return base, folder / LEXICON_FILE
+        return base, lexicon
     raise InputError(
         f"{knowledge} is not the knowledge base that {source} was trained with: it has {problem}. "
         "Ask the model's author for theirs; the model's card lists its sources and settings."
@@ -124,18 +124,18 @@ def _fetch(source: str, config: Json) -> Files:
     return checkpoint_files(Path(folder), config)
 
 
-def _write_attached(files: Files, config: Json, base: KnowledgeBase, lexicon: Path, folder: Path) -> None:
+def _write_attached(files: Files, config: Json, base: KnowledgeBase, lexicon: Lexicon, folder: Path) -> None:
     weights, prefix = _read_weights(files), config["knowledge_withheld"]["prefix"]
     for number, block in enumerate(base.blocks):
         weights[f"{prefix}blocks.{number}.vectors"] = torch.from_numpy(block.vectors)
         weights[f"{prefix}blocks.{number}.rows"] = torch.from_numpy(block.rows)
     restored: Files = {
-        LEXICON_FILE: lexicon,
         CONFIG_FILE: _with_record(files[CONFIG_FILE], None),
         CARD_FILE: local(content(files[CARD_FILE]).decode()).encode(),
     }
     with staged(folder, last=CONFIG_FILE) as scratch:
         safetensors.torch.save_file(weights, scratch / WEIGHTS_FILE, metadata={"format": "pt"})
+        lexicon.save(scratch / LEXICON_FILE)
         for name, file in (files | restored).items():
             if not is_weights(name):
                 (scratch / name).write_bytes(content(file))

@@ -43,8 +43,8 @@ def _warn_of_chance_ids(ontology: Ontology, shared: Sequence[tuple[Concept, Conc
         earlier, later = shared[0]
         logger.warning(
             f"{ontology.name} shares {len(shared):,} ids with an earlier source, but none of their terms: {later.id} "
-            f"is {earlier.name!r} there and {later.name!r} here. They are joined. If they are different concepts, "
-            "give one source's ids a prefix."
+            f"is {earlier.name!r} there and {later.name!r} here. They are joined, as suits a translation. If they "
+            "are different concepts, give one source's ids a prefix."
         )
 
 
