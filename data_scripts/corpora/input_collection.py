@@ -1,6 +1,7 @@
 """`predict`'s input from a folder or an archive."""
 
 import logging
+import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -88,7 +89,7 @@ class Collection:
         yield from chain(first, records)
 
     def _format(self, file: StrPath) -> Format | None:
-        if self.options.format or is_side_file(file) or Path(file).resolve() == self.output:
+        if self.options.format or is_side_file(file) or Path(os.path.realpath(file)) == self.output:
             return None
         try:
             return format_of(Opening(file), "text")

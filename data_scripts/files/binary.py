@@ -8,14 +8,14 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from tqdm import tqdm
 
 from ..errors import InputError, StrPath
-from .limits import require_plausible
+from .limits import ALWAYS_UNPACKED_BYTES, require_plausible
 from .paths import exists, refuse_pipe
 
 Decompressor = Callable[[BinaryIO], io.BufferedIOBase]
@@ -65,6 +65,15 @@ def open_binary(path: StrPath) -> Iterator[io.BufferedReader]:
             if opener is None:
                 raise
             raise damage_error(path, None, error) from error
+
+
+def require_plausible_start(path: StrPath) -> None:
+    """Refuse a bomb before a slow parser has worked its way to the limit. Damage is left for the reader to find."""
+    with _opened(path) as file, suppress(*DAMAGE):
+        if opener := _decompressor(file.peek()):
+            with opener(file) as content:
+                while content.tell() < 4 * ALWAYS_UNPACKED_BYTES and content.read(2**20):
+                    require_plausible(path, packed=file.tell(), unpacked=content.tell())
 
 
 def packing_of(path: StrPath) -> str | None:

@@ -12,7 +12,7 @@ from defusedxml import DefusedXmlException
 from defusedxml import ElementTree as defused
 
 from ..errors import InputError, StrPath
-from .binary import open_binary
+from .binary import open_binary, require_plausible_start
 from .limits import MAX_ELEMENT_BYTES, MAX_NESTING
 
 EARLY_ENDS = (
@@ -94,6 +94,7 @@ def iter_events(
 ) -> Iterator[tuple[str, Element]]:
     """Stream the `start` and the `end` of each element. `frees` says at which ends the caller drops what it read."""
     root_tag(path)  # entities can be declared only before the root; past this check, the much faster C parser is safe
+    require_plausible_start(path)
     parser = XMLParser()
     parser.entity.update(entitydefs)  # names such as &nbsp;, which the unread DTD would define
     with open_binary(path) as stream, _explained(path):

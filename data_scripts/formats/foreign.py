@@ -40,6 +40,7 @@ _KINDS = (
     ("BigBio's schema", "", rb'\{"[^\n]*"passages": ?\[\{[^\n]*?"offsets"', "Give the corpus's own files instead"),
     ("BibTeX", ".bib", None, "Export the references as RIS"),
     ("an EndNote library", ".enl .enlx .enw", rb"\s*<.{0,100}<xml><records>", "Export the references as RIS"),
+    ("a Web of Science export", ".ciw", rb"\W{0,3}FN [^\n]{1,60}\nVR 1", "Export the references as RIS"),
     ("an HL7 message", ".hl7", rb"MSH\|\^~", "Write its notes as JSON Lines with `text`"),
     ("a Git LFS pointer", "", rb"version https://git-lfs", "Fetch the file itself with `git lfs pull`"),
 )

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from browser import needs_browser, rendered
 
+from graftbert.data_scripts.outputs.branches import Branches
 from graftbert.modeling.linking_hierarchy import Place
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
 
@@ -101,6 +102,14 @@ def test_counts_by_concept_and_by_document(counted, cli, monkeypatch):
 )
 def test_asking_by_hierarchy(counted, options, expected):
     assert counted(*options, "--knowledge", "kb") == expected
+
+
+def test_a_composite_mention_or_a_relation_is_kept_for_any_one_part(counted):
+    branches = Branches(Lexicon.load(f"kb/{LEXICON_FILE}"), ["H"])
+    result = json.loads(line("a", ("pain", "P"), ("stroke and flutter", "SF"), ("ague", "")))
+    assert branches.within(result)["entities"] == result["entities"][1:2]
+    result["relations"] = [{"head": 0, "tail": 2}, {"head": 2, "tail": 1}]
+    assert branches.within(result) == result | {"relations": result["relations"][1:]}
 
 
 @pytest.mark.parametrize(

@@ -159,12 +159,14 @@ def test_a_faulty_file_is_refused_loose_or_in_an_archive(saved, name, content, m
         list(Corpus(saved(name, content)))
 
 
-def test_a_search_that_unpacks_out_of_all_proportion_is_refused(saved, monkeypatch):
+def test_a_file_that_unpacks_out_of_all_proportion_is_refused(saved, monkeypatch):
     monkeypatch.setattr("graftbert.data_scripts.files.limits.ALWAYS_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="past the limit"):
         records(saved("a.ris.gz", gzip.compress(RIS.encode() * 5000)))
     with pytest.raises(InputError, match="past the limit"):
         records(saved("a.tar.gz", tarred({"a.ris": RIS * 5000})))
+    with pytest.raises(InputError, match="past the limit"):  # before the parser, which would find the stray tag
+        records(saved("a.nxml.gz", gzip.compress(b"<article>" + b"<p>a</p>" * 10_000 + b"</a>" + b" " * 2_000_000)))
 
 
 @pytest.mark.parametrize("name", ["a.xml", "a.json"])
