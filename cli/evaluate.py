@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from graftbert import training
 from graftbert.training.core.command_line import Parser
 
-from .shared_options import add_data_options, add_model_options
+from .shared_options import add_data_options, add_model_options, add_types_option
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -14,6 +14,7 @@ def main(arguments: Sequence[str]) -> None:
         prog="graftbert evaluate", description="Score a fine-tuned model on a task's test set, or on a file."
     )
     add_model_options(parser)
+    add_types_option(parser)
     add_data_options(parser, without=("train_file", "validation_file", "group_column"))
     parser.add_argument("--output_dir", help="also write the scores and the predictions there")
     print(json.dumps(training.evaluate(**vars(parser.parse(arguments)))))

@@ -1,4 +1,4 @@
-"""`graftbert knowledge build`, `link`, `plot` and `attach`."""
+"""`graftbert knowledge build`, `link`, `lookup`, `types`, `plot` and `attach`."""
 
 import logging
 import os
@@ -12,11 +12,11 @@ from graftbert.data_scripts.files.text import UNDECODED_BYTE, read_text
 from graftbert.data_scripts.options import DataOptions
 from graftbert.training.core.command_line import Parser, choose
 
-from .shared_options import add_data_options
+from .lookup import lookup
+from .shared_options import KB_HELP, add_data_options
 
 logger = logging.getLogger(__name__)
 
-KB_HELP = "a knowledge base's folder, or its repo on the Hub"
 # A dot or a slash is not enough: `E.coli` and `HIV/AIDS` are terms.
 _LIKE_A_PATH = re.compile(
     r"^-$|^(~|\.\.?|[a-z]:(?=\\))?[/\\]|/$"
@@ -108,6 +108,21 @@ def _exists(given: str) -> bool:
     return os.path.lexists(os.path.expanduser(given))  # noqa: PTH111
 
 
+def types(parser: Parser, arguments: Sequence[str]) -> None:
+    """list the branches, categories and sources that --types can name"""
+    parser.add_argument("knowledge", metavar="KB", help=KB_HELP)
+    parser.add_argument("--under", metavar="BRANCH", help="list what lies directly below this one")
+    options = parser.parse(arguments)
+
+    from graftbert.training.knowledge.base import locate_knowledge
+    from graftbert.training.knowledge.terms import open_lexicon
+    from graftbert.training.knowledge.types import listing
+
+    lexicon = open_lexicon(locate_knowledge(options.knowledge))
+    assert lexicon.hierarchy is not None
+    print(listing(lexicon, lexicon.hierarchy, options.under))
+
+
 def plot(parser: Parser, arguments: Sequence[str]) -> None:
     """draw a PCA of the concept vectors, coloured by category"""
     parser.add_argument("path", metavar="KB", help=KB_HELP)
@@ -132,7 +147,7 @@ def attach(parser: Parser, arguments: Sequence[str]) -> None:
     print(attach_knowledge(**options))
 
 
-ACTIONS = {action.__name__: action for action in (build, link, plot, attach)}
+ACTIONS = {action.__name__: action for action in (build, link, lookup, types, plot, attach)}
 
 
 def main(arguments: Sequence[str]) -> None:

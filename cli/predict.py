@@ -18,10 +18,10 @@ from graftbert.data_scripts.outputs.results import (
     write_results,
 )
 from graftbert.data_scripts.outputs.shapes import Result
-from graftbert.data_scripts.records import Record
+from graftbert.data_scripts.records import MENTIONS, Record
 from graftbert.training.core.command_line import Parser
 
-from .shared_options import add_hierarchy_options, add_model_options
+from .shared_options import add_concept_options, add_hierarchy_options, add_model_options, add_types_option
 
 if TYPE_CHECKING:
     from graftbert.training.tasks.base import Task
@@ -39,6 +39,9 @@ def _parser() -> Parser:
     )
     for option in fields(InputOptions):
         parser.add_argument(f"--{option.name}", **option.metadata)
+    parser.add_switch("--given_entities", default=False, help="keep the input's own entities, and only identify them")
+    add_concept_options(parser, candidates=0)
+    add_types_option(parser)
     add_hierarchy_options(parser, default="the model's own")
     parser.add_argument("--output", metavar="FILE", help="a folder for brat (default: standard output)")
     parser.add_argument("--output_format", choices=OUTPUT_FORMATS, help="default: told from FILE's name, or else jsonl")
@@ -59,8 +62,9 @@ def main(arguments: Sequence[str]) -> None:
         from graftbert.training.tasks.results import log_notes
 
         task = _task(options)
-        kind, branches = task.model.config.task_kind, _branches(task, options)
-        results = _results(task, read_records(options.path, kind, reading, output=options.output), options)
+        kind, branches = task.kind, _branches(task, options)
+        given = MENTIONS if options.given_entities else kind
+        results = _results(task, read_records(options.path, given, reading, output=options.output), options)
         if branches:
             results = ((record, branches.within(result)) for record, result in results)
         with tqdm(results, "Predicting", unit="record", delay=5, disable=stream.isatty()) as progress:
@@ -81,11 +85,22 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _task(options: Namespace) -> "Task":
-    from graftbert.training.grafting.checkpoints import load_finetuned
-    from graftbert.training.tasks import TASK_KINDS
+    from graftbert.modeling.prediction_concepts import why_no_normaliser
+    from graftbert.training.tasks.opening import open_task
 
-    model, tokenizer = load_finetuned(options.model, device=options.device, dtype=options.dtype)
-    return TASK_KINDS[model.config.task_kind](model, tokenizer)
+    placement = {"device": options.device, "dtype": options.dtype}
+    task = open_task(options.model, options.types, needs_types=not options.given_entities, **placement)
+    if (asked := _of_entities(options)) and task.kind != "ner":
+        raise InputError(f"--{min(asked)} is for entities, but this model is for {task.kind}. Leave it out.")
+    needs_lexicon = task.tokenizer.lexicon is None or asked.keys() - {"given_entities"}
+    if asked and needs_lexicon and task.tokenizer.normaliser is None:
+        raise InputError(f"--{min(asked)}: {why_no_normaliser(task.tokenizer)}")
+    return task
+
+
+def _of_entities(options: Namespace) -> dict[str, object]:
+    asked = {name: value for name in ("given_entities", "candidates") if (value := getattr(options, name))}
+    return asked if options.min_concept_score is None else asked | {"min_concept_score": options.min_concept_score}
 
 
 def _results(task: "Task", records: Iterator[Record], options: Namespace) -> Iterator[tuple[Record, Result]]:
@@ -96,14 +111,14 @@ def _results(task: "Task", records: Iterator[Record], options: Namespace) -> Ite
 
     at_once = 1 if options.path == STANDARD_INPUT and sys.stdin.isatty() else RECORDS_AT_ONCE
     records = within_limits(records, name_of(options.path), task.tokenizer)
-    for record, found in predicted(task, records, options.batch_size, at_once):
+    for record, found in predicted(task, records, options.batch_size, at_once, **_of_entities(options)):
         yield record, cast(Result, output_record(record, answer(record, found)))
 
 
 def _branches(task: "Task", options: Namespace) -> Branches | None:
     from graftbert.training.knowledge.hierarchies import load_hierarchy, require_hierarchy
 
-    lexicon, kind = task.tokenizer.lexicon, task.model.config.task_kind
+    lexicon, kind = task.tokenizer.lexicon, task.kind
     if options.under and kind not in ("ner", "relation"):
         raise InputError(f"--under chooses among mentions, but this model is for {kind}. Leave it out.")
     if options.knowledge and (lexicon is not None or kind == "relation"):  # its entities bring their concepts

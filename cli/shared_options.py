@@ -2,10 +2,13 @@
 
 from argparse import ArgumentTypeError
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import fields
 
 from graftbert.data_scripts.options import DataOptions
 from graftbert.training.core.command_line import Parser
+
+KB_HELP = "a knowledge base's folder, or its repo on the Hub"
 
 
 def add_data_options(parser: Parser, *, without: Collection[str] = ()) -> None:
@@ -15,7 +18,7 @@ def add_data_options(parser: Parser, *, without: Collection[str] = ()) -> None:
 
 
 def add_model_options(parser: Parser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a fine-tuned model's folder or Hub id")
+    parser.add_argument("model", metavar="MODEL", help="a fine-tuned model or a knowledge base: its folder or Hub id")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: the accelerator, if there is one)")
     parser.add_argument("--batch_size", type=positive, default=32, help="windows run at once (default: 32)")
     parser.add_argument("--dtype", choices=["float32", "bfloat16", "float16"], default="float32")
@@ -25,6 +28,25 @@ def add_hierarchy_options(parser: Parser, *, default: str) -> None:
     purpose = "keep the mentions at or below these concepts, each a tree number, an id or a name"
     parser.add_argument("--under", nargs="+", metavar="CONCEPT", help=purpose)
     parser.add_argument("--knowledge", metavar="KB", help=f"whose hierarchy is asked (default: {default})")
+
+
+def add_concept_options(parser: Parser, *, candidates: int) -> None:
+    purpose = f"list the N likeliest concepts, up to 20 (default: {candidates})"
+    parser.add_argument("--candidates", type=positive, default=candidates, metavar="N", help=purpose)
+    purpose = "give no concept that is less likely than this (default: 0.5)"
+    parser.add_argument("--min_concept_score", type=_probability, metavar="P", help=purpose)
+
+
+def add_types_option(parser: Parser) -> None:
+    purpose = "what a knowledge base tags, such as Disease=C,F03 Chemical=D,-D12 (see `graftbert knowledge types`)"
+    parser.add_argument("--types", nargs="+", action="extend", metavar="TYPE=BRANCH,...", help=purpose)
+
+
+def _probability(value: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(value) <= 1:
+            return float(value)
+    raise ArgumentTypeError(f"expected a number from 0 to 1, found {value!r}")
 
 
 def positive(value: str) -> int:

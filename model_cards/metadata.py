@@ -11,6 +11,7 @@ from .records import Licensed, TrainedOn
 
 _SPLITS = {"eval": "validation", "test": "test"}
 _PRETRAINING_METRICS = ("mlm_loss", "mlm_accuracy", "nsp_accuracy")
+_CONCEPT_METRICS = ("concept_accuracy", "concept_f1", "document_concept_f1")
 _OWN_DATA = ("ner", "relation", "classification", "similarity", "nli")  # a user's files are named by their kind
 _HUB_NAME = re.compile(r"([\w-]+/)?[\w.-]+", re.ASCII)
 
@@ -25,7 +26,7 @@ def measured_scores(data: TrainedOn | None, scores: Mapping[str, float]) -> list
     """The task's own metric on each split that was scored. One that is undefined, as a correlation can be, is none."""
     if data is None:
         return []
-    metrics = _PRETRAINING_METRICS if data["metric"] in _PRETRAINING_METRICS else (data["metric"],)
+    metrics = _PRETRAINING_METRICS if data["metric"] in _PRETRAINING_METRICS else (data["metric"], *_CONCEPT_METRICS)
     found = [(split, name, scores.get(f"{prefix}_{name}")) for prefix, split in _SPLITS.items() for name in metrics]
     return [Score(split, name, float(v)) for split, name, v in found if v is not None and math.isfinite(v)]
 

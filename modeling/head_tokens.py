@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ from .configuration import GraftedConfig
 from .head_crf import CRF, IGNORED, continuation
 from .head_independent_tags import IndependentTags
 from .modeling_base import EncoderOutput, GraftedHead
+from .prediction_concepts import EntityOptions, given_in, identified
 from .prediction_entities import find_entities
 from .text_records import Prediction, Record
 from .tokenization_documents import DocumentTokenizer
@@ -100,10 +101,14 @@ class GraftedForTokenClassification(GraftedHead):
         *,
         batch_size: int = 32,
         notes: Counter[str] | None = None,
+        **options: Unpack[EntityOptions],
     ) -> list[Prediction]:
-        """The `entities` of each record's `text`, however long it is."""
-        texts = [record["text"] for record in records]
-        return [{"entities": entities} for entities in find_entities(self, tokenizer, texts, batch_size)]
+        """The `entities` of each record's `text`, however long it is, and the concepts that they name."""
+        if options.get("given_entities"):
+            return identified(tokenizer, *given_in(records), options)
+        documents = tokenizer.documents([record["text"] for record in records])
+        entities = find_entities(self, tokenizer, documents, batch_size)
+        return identified(tokenizer, [document.layout.text for document in documents], entities, options)
 
     def emissions(self, **inputs: Tensor) -> Tensor:
         """The scores before the CRF, [batch, tokens, tags], without the cost of decoding them."""

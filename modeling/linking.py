@@ -34,12 +34,16 @@ class Linker:
 
     def link_unwrapped(self, texts: Sequence[str]) -> list[list[Mention]]:
         """For texts in which every `\\n` ends a unit, as in a `Layout`'s."""
-        mentions = link_all(self.lexicon, texts)
+        mentions = self.matches(texts)
         if is_wide := self.lexicon.version > 1:
             mentions = list(map(_without_elisions, texts, mentions))
         if not self.abbreviations:
             return mentions
         return [link_abbreviations(text, own, wide=is_wide) for text, own in zip(texts, mentions, strict=True)]
+
+    def matches(self, texts: Sequence[str]) -> list[list[Mention]]:
+        """The same without regard to elisions and abbreviations."""
+        return link_all(self.lexicon, texts)
 
 
 def _without_elisions(text: str, mentions: list[Mention]) -> list[Mention]:

@@ -149,6 +149,18 @@ class Lexicon:
         arrays |= {name: pack(values, level=1) for name, values in (("ids", ids), ("names", names), ("terms", terms))}
         return type(self)(arrays, self.matching, self.hierarchy, self.version)
 
+    def restricted(self, is_kept: np.ndarray, contested: Sequence[int]) -> "Lexicon":
+        """One that links only the concepts kept. The `contested` get back the terms that they lost to others."""
+        concepts = self._arrays["concepts"] * is_kept[self._arrays["concepts"]]
+        if contested:
+            terms = self.terms()
+            entries = ((self._ids[own - 1], self._names[own - 1], terms[own - 1]) for own in contested)
+            regained = (
+                type(self).build(entries, matching=self.matching, version=self.version).look_up(self._arrays["keys"])
+            )
+            concepts = np.where(concepts, concepts, np.array([0, *contested], np.int32)[regained])
+        return type(self)(self._arrays | {"concepts": concepts}, self.matching, None, self.version)
+
     def moved(self, places: Mapping[str, Place]) -> "Lexicon":
         """The same with these concepts' places in its hierarchy, which must cover any that are new."""
         assert self.hierarchy

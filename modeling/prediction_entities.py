@@ -1,6 +1,6 @@
 """Find the entities of whole documents: score each window, merge the scores, decode each unit once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import Protocol
 
@@ -36,15 +36,14 @@ class Tagger(Protocol):
 
 
 def find_entities(
-    model: Tagger, tokenizer: DocumentTokenizer, texts: Sequence[str], batch_size: int
+    model: Tagger, tokenizer: DocumentTokenizer, documents: list[Document], batch_size: int
 ) -> list[list[FoundEntity]]:
-    """For each text, its entities: `entity_group`, `word`, `start`, `end`, `score` and, if linked, `concept`."""
-    documents = tokenizer.documents(texts)
+    """For each document, its entities: `entity_group`, `word`, `start`, `end` and `score`."""
     emissions = _emissions(model, tokenizer, documents, batch_size)
     if model.config.unlinked_bonus:
         emissions = list(map(model.favour_unlinked, emissions, map(_linked_words, documents)))
 
-    entities: list[list[FoundEntity]] = [[] for _ in texts]
+    entities: list[list[FoundEntity]] = [[] for _ in documents]
     units = [(owner, unit) for owner, document in enumerate(documents) for unit in document.units]
     for indices in similar_lengths([len(unit) for _, unit in units], 256):
         batch = [units[index] for index in indices]
@@ -55,7 +54,6 @@ def find_entities(
     entities = [sorted(own, key=lambda entity: entity["start"]) for own in entities]
     if model.config.consistent_entities:
         entities = list(map(made_consistent, documents, entities))
-    _add_concepts(tokenizer, documents, entities)
     return entities
 
 
@@ -102,24 +100,3 @@ def _decode(model: Tagger, emissions: list[Tensor]) -> Iterator[tuple[int, range
         for (row, first, last, tag, _), score in zip(spans, scores, strict=True):
             label = model.tags[tag]
             yield row, range(first, last + 1), label[2:] if label.startswith(("B-", "I-")) else label, score
-
-
-def _add_concepts(tokenizer: DocumentTokenizer, documents: list[Document], entities: list[list[FoundEntity]]) -> None:
-    """An entity is linked by itself: in `drug-induced hypotension`, the document's mention is `induced hypotension`."""
-    named: list[tuple[FoundEntity, str]] = []
-    for document, own in zip(documents, entities, strict=True):
-        uses = document.short_forms if own and tokenizer.abbreviations else ()
-        long_forms = {(start, end): document.layout.text[long.start : long.end] for start, end, long in uses}
-        for entity in own:
-            start, end = entity["start"], entity["end"]
-            named.append((entity, long_forms.get((start, end)) or document.layout.text[start:end]))
-    names, lexicon = list({name for _, name in named}), tokenizer.lexicon
-    concepts = {
-        name: mention.concept
-        for name, mentions in zip(names, tokenizer.link_unwrapped(names), strict=True)
-        for mention in mentions
-        if 2 * (mention.end - mention.start) > len(name)
-    }
-    for entity, name in named:
-        if lexicon is not None and (concept := concepts.get(name)):
-            entity["concept"] = {"id": lexicon.concept_id(concept), "name": lexicon.concept_name(concept)}

@@ -40,13 +40,22 @@ class Record(TypedDict, total=False):
 
 
 class Concept(TypedDict):
-    """A concept of the ontology, by its id there."""
+    """A concept of the ontology, by its id there. A normaliser's `score` is the probability that it is right."""
 
     id: str
     name: str
+    score: NotRequired[float]
 
 
-class FoundEntity(TypedDict):
+class Identity(TypedDict, total=False):
+    """What a mention names. A composite has all its `concepts`, of which `concept` is the first."""
+
+    concept: Concept
+    concepts: list[Concept]
+    candidates: list[Concept]
+
+
+class FoundEntity(Identity):
     """A mention that a model has found, in the form of transformers' pipelines."""
 
     entity_group: str
@@ -54,7 +63,6 @@ class FoundEntity(TypedDict):
     start: int
     end: int
     score: float
-    concept: NotRequired[Concept]
 
 
 class Prediction(TypedDict, total=False):

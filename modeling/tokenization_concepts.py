@@ -17,6 +17,8 @@ from .linking import Linker
 from .linking_abbreviations import HIDDEN
 from .linking_lexicon import LEXICON_FILE, Lexicon
 from .linking_matching import Mention
+from .normalising import NORMALISER_FILE, Learned, Normaliser
+from .normalising_index import INDEX_FILE, TermIndex
 from .text_layout import read_layout
 from .versions import OLDEST_TRANSFORMERS  # noqa: F401
 
@@ -43,7 +45,12 @@ class ConceptTokenizer(TokenizersBackend):
     form that a text defines has its long form's concept throughout that text.
     """
 
-    vocab_files_names: ClassVar[dict[str, str]] = {**BertTokenizer.vocab_files_names, "lexicon_file": LEXICON_FILE}
+    vocab_files_names: ClassVar[dict[str, str]] = {
+        **BertTokenizer.vocab_files_names,
+        "lexicon_file": LEXICON_FILE,
+        "index_file": INDEX_FILE,
+        "normaliser_file": NORMALISER_FILE,
+    }
     _base_inputs: ClassVar[tuple[str, ...]]  # what the encoder itself reads
     _own_inputs: ClassVar[tuple[str, ...]] = ()  # what a family adds in `_token_features`
 
@@ -54,6 +61,8 @@ class ConceptTokenizer(TokenizersBackend):
         knowledge_fingerprint: str | None = None,
         abbreviations: bool = False,
         digests: dict[str, str] | None = None,
+        index_file: str | PathLike[str] | None = None,
+        normaliser_file: str | PathLike[str] | None = None,
         **kwargs: Any,
     ) -> None:
         source = kwargs.get("name_or_path")
@@ -68,20 +77,38 @@ class ConceptTokenizer(TokenizersBackend):
             )
         kwargs |= {} if vocab is None else {"vocab": vocab}
         super().__init__(knowledge_fingerprint=knowledge_fingerprint, abbreviations=abbreviations, **kwargs)
+        self.normaliser: Normaliser | None = None
         self.attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint, abbreviations)
+        if self.lexicon is not None and index_file and normaliser_file:
+            self.normaliser = Normaliser(self.lexicon, TermIndex.load(index_file), Learned.load(normaliser_file))
         self.init_kwargs["digests"] = None  # transformers saves the attribute of each name in there
         if digests and (changed := digests.items() - self.digests.items()):
+            absent = {INDEX_FILE: index_file, NORMALISER_FILE: normaliser_file}
+            if missing := [name for name, file in absent.items() if name in digests and not file]:
+                raise ValueError(f"{source} has no {missing[0]}, so it cannot identify concepts. {COPY_AGAIN}")
             raise ValueError(f"{min(changed)[0]} is not the one that this model was saved with. {COPY_AGAIN}")
 
     @property
     def digests(self) -> dict[str, str]:
-        """Of the vocabulary, without tokens added to it, and of the lexicon. They are checked on loading."""
+        """Of the vocabulary, without tokens added to it, the lexicon and the normaliser. Loading checks them."""
         pieces = json.dumps(self.backend_tokenizer.get_vocab(with_added_tokens=False), sort_keys=True)
-        vocabulary = {TOKENIZER_FILE: hashlib.sha256(pieces.encode()).hexdigest()}
-        return vocabulary if self.lexicon is None else vocabulary | {LEXICON_FILE: self.lexicon.digest}
+        digests = {TOKENIZER_FILE: hashlib.sha256(pieces.encode()).hexdigest()}
+        if self.lexicon is not None:
+            digests[LEXICON_FILE] = self.lexicon.digest
+        if self.normaliser is not None:
+            digests[INDEX_FILE] = self.normaliser.index.made_of
+            digests[NORMALISER_FILE] = hashlib.sha256(self.normaliser.learned.as_json().encode()).hexdigest()
+        return digests
 
-    def attach(self, lexicon: Lexicon | None, fingerprint: str | None, abbreviations: bool) -> None:
-        """Link with this lexicon from now on. `fingerprint` is its knowledge base's."""
+    def attach(
+        self, lexicon: Lexicon | None, fingerprint: str | None, abbreviations: bool, index: TermIndex | None = None
+    ) -> None:
+        """Link with this lexicon from now on. `fingerprint` is its knowledge base's.
+
+        With the `index` of its terms, mentions are normalised too, and what an earlier normaliser learnt is kept.
+        """
+        learned = self.normaliser.learned if self.normaliser else None
+        self.normaliser = None if lexicon is None or index is None else Normaliser(lexicon, index, learned)
         self.lexicon, self.knowledge_fingerprint, self.abbreviations = lexicon, fingerprint, abbreviations
         concepts = [] if lexicon is None else ["concept_ids"]
         self.model_input_names = [*self._base_inputs, *self._own_inputs, *concepts]
@@ -208,9 +235,12 @@ class ConceptTokenizer(TokenizersBackend):
         legacy_format: bool | None = None,
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
-        if self.lexicon is not None:
-            file = Path(save_directory, f"{filename_prefix}-{LEXICON_FILE}" if filename_prefix else LEXICON_FILE)
-            self.lexicon.save(file)
+        parts: dict[str, Lexicon | TermIndex | Learned] = {} if self.lexicon is None else {LEXICON_FILE: self.lexicon}
+        if self.normaliser is not None:
+            parts |= {INDEX_FILE: self.normaliser.index, NORMALISER_FILE: self.normaliser.learned}
+        for name, part in parts.items():
+            file = Path(save_directory, f"{filename_prefix}-{name}" if filename_prefix else name)
+            part.save(file)
             file_names += (str(file),)
         return super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
 

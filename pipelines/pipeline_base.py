@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import starmap
+from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
 import torch
@@ -12,6 +15,7 @@ Given = TypeVar("Given", bound=Fields)
 # Enough text to sort into batches of like length, and little enough to keep memory flat.
 CHARACTERS_AT_ONCE = 200_000
 RECORDS_AT_ONCE = 2_000
+WITH_ENTITIES = '{"text": …, "entities": [{"start": 0, "end": 7, "label": "DRUG"}, …]}'
 
 
 def predict_stream(
@@ -22,11 +26,12 @@ def predict_stream(
     batch_size: int,
     notes: Counter[str] | None = None,
     at_once: int = RECORDS_AT_ONCE,
+    **options: object,
 ) -> Iterator[tuple[Given, Any]]:
     """Each record with the model's prediction, in order. `notes` counts the input that is lost."""
     for chunk in _chunks(records, at_once):
         with torch.no_grad():
-            predictions = model.predict(tokenizer, chunk, batch_size=batch_size, notes=notes)
+            predictions = model.predict(tokenizer, chunk, batch_size=batch_size, notes=notes, **options)
         yield from zip(chunk, predictions, strict=True)
 
 
@@ -61,6 +66,7 @@ class GraftedPipeline(Pipeline):
     kind: ClassVar[str]  # the config's `task_kind`
     auto_class: ClassVar[str] = "AutoModelForSequenceClassification"
     example: ClassVar[str] = "a string"
+    options: ClassVar[tuple[str, ...]] = ()  # of the model's `predict`
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_feature_extractor = False
 
@@ -71,11 +77,13 @@ class GraftedPipeline(Pipeline):
         if getattr(self.tokenizer, "knowledge_fingerprint", "") != self.model.config.knowledge_fingerprint:
             raise ValueError("The tokenizer is not this model's own. Copy the whole checkpoint again.")
 
-    def __call__(self, inputs: object, *, batch_size: int | None = None) -> Any:
+    def __call__(self, inputs: object, *, batch_size: int | None = None, **given: object) -> Any:
         """`batch_size` counts windows, not inputs."""
+        options = {**self._forward_params, **self._sanitize_parameters(**given)[1]}
         is_single = self._is_single(inputs)
-        records = map(self.preprocess, [inputs] if is_single else inputs)  # type: ignore[call-overload]
-        results = map(self.postprocess, self._forward(records, batch_size or self._batch_size or 32))
+        read = partial(self._with_entities, needs_labels=False) if options.get("given_entities") else self.preprocess
+        records = map(read, [inputs] if is_single else inputs)  # type: ignore[call-overload]
+        results = map(self.postprocess, self._forward(records, batch_size or self._batch_size or 32, **options))
         return next(results) if is_single else list(results) if isinstance(inputs, list | tuple) else results
 
     def _is_single(self, inputs: object) -> bool:
@@ -83,17 +91,17 @@ class GraftedPipeline(Pipeline):
         return isinstance(inputs, str | bytes | Mapping) or not is_many
 
     def _sanitize_parameters(self, **options: object) -> tuple[Fields, Fields, Fields]:
-        if options:
+        if unknown := options.keys() - self.options:
             raise ValueError(
-                f"{self.name} has no option {min(options)}. For a stock pipeline and its options, name its task."
+                f"{self.name} has no option {min(unknown)}. For a stock pipeline and its options, name its task."
             )
-        return {}, {}, {}
+        return {}, options, {}
 
     def preprocess(self, item: object) -> Fields:
         return {"text": self._text(item if isinstance(item, Mapping) else {"text": item}, "text")}
 
-    def _forward(self, records: Iterable[Fields], batch_size: int = 32) -> Iterator[Fields]:
-        return (answer(*pair) for pair in predict_stream(self.model, self.tokenizer, records, batch_size=batch_size))
+    def _forward(self, records: Iterable[Fields], batch_size: int = 32, **options: Any) -> Iterator[Fields]:
+        return starmap(answer, predict_stream(self.model, self.tokenizer, records, batch_size=batch_size, **options))
 
     def postprocess(self, prediction: Fields) -> object:
         return prediction
@@ -102,3 +110,18 @@ class GraftedPipeline(Pipeline):
         if not isinstance(item, Mapping) or not isinstance(item.get(name), str):
             raise ValueError(f"An input of {self.name} is {self.example}, not {item!r:.80}.")
         return item[name]
+
+    def _with_entities(self, item: object, *, needs_labels: bool) -> Fields:
+        if not isinstance(item, Mapping) or not isinstance(item.get("entities"), list | tuple):
+            raise ValueError(f'"entities" is missing, or is no list. An input of {self.name} is {WITH_ENTITIES}.')
+        text = self._text(item, "text")
+        return {"text": text, "entities": [_entity(entity, len(text), needs_labels) for entity in item["entities"]]}
+
+
+def _entity(given: object, length: int, needs_label: bool) -> Fields:
+    fields = given if isinstance(given, Mapping) else {}
+    start, end, label = fields.get("start"), fields.get("end"), fields.get("label", fields.get("entity_group"))
+    is_placed = isinstance(start, Integral) and isinstance(end, Integral) and 0 <= int(start) < int(end) <= length
+    if is_placed and (label or not needs_label):
+        return {"start": int(fields["start"]), "end": int(fields["end"]), "label": str(label or "")}
+    raise ValueError(f"{given!r:.80} needs a label, and a start and an end within the text's {length} characters.")

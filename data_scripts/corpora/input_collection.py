@@ -11,7 +11,7 @@ from ..files.archives import files_in, members
 from ..files.paths import is_side_file, suffix_of
 from ..formats import UnknownFormat, format_of
 from ..formats.base import Format, Opening, Source
-from ..records import PAIR_KINDS, Record
+from ..records import PAIR_KINDS, WITH_ENTITIES, Record
 from .input_files import read_file, read_note, without_suffix
 from .input_rows import NoTextColumn, known_columns
 from .options import InputOptions
@@ -20,7 +20,7 @@ from .twins import Twins
 logger = logging.getLogger(__name__)
 
 NAMED_FILES = 3
-_NEEDS = {"relation": "given entities", **dict.fromkeys(PAIR_KINDS, "pairs of texts")}
+_NEEDS = {**dict.fromkeys(WITH_ENTITIES, "given entities"), **dict.fromkeys(PAIR_KINDS, "pairs of texts")}
 _OF_RESULTS = ({"sentence", "word", "entity_group"}, {"sentence", "head_word", "tail_word"})
 
 
@@ -46,7 +46,7 @@ class Collection:
             else:
                 yield from self._note_or_article(file, form)
         if are_waiting:
-            for other in files_in(self.path) if self.kind == "relation" else members(self.path):  # brat needs two files
+            for other in files_in(self.path) if self.kind in WITH_ENTITIES else members(self.path):  # for brat
                 if (form := self._format(other)) and self._waits(other, form):
                     yield from self._table(other, form) if form.rows else self._documents(other, form)
         self._report()
@@ -107,7 +107,7 @@ class Collection:
         if form is None or form.paragraphs or self._is_note(file, form):
             return False
         takes_documents = not (self.kind in PAIR_KINDS or self.options.names_columns)
-        return bool(form.rows) or (takes_documents and (self.kind == "relation" or not form.text_beside))
+        return bool(form.rows) or (takes_documents and (self.kind in WITH_ENTITIES or not form.text_beside))
 
     def _name(self, file: StrPath) -> str:
         return Path(str(file)).relative_to(self.path).as_posix()

@@ -11,7 +11,7 @@ from ..files.text import read_text
 from ..formats import BY_NAME
 from ..formats.base import Format, Source
 from ..formats.pubtator import PASSAGE
-from ..records import PAIR_KINDS, Record, extras
+from ..records import PAIR_KINDS, WITH_ENTITIES, Record, extras
 from ..records.standoff import Document
 from ..tables.delimited import read_table
 from ..tables.rows import Row
@@ -54,7 +54,7 @@ def read_file(
         if kind in PAIR_KINDS:
             problem = f"is {form.title}, which holds no pairs of texts. Give a table or JSON Lines."
             raise InputError.at(source.file, None, problem)
-        source.kind = "ner" if kind == "relation" else ""
+        source.kind = "ner" if kind in WITH_ENTITIES else ""
         return _from_documents(form.documents(source), source)
     if form and form.paragraphs:
         _require_plain_texts(source.file, form.title, kind)
@@ -73,7 +73,7 @@ def _hinted(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _from_documents(documents: Iterator[Document], source: Source) -> Iterator[Record]:
-    """Only a relation model is given the file's mentions. No model is given its relations."""
+    """The file's mentions are read only where they are asked for, and its relations never."""
     for document in documents:
         record = document.record("ner", source.notes) if source.kind else Record(text=document.text)
         if document.id:
@@ -96,11 +96,12 @@ def _from_text(source: Source, kind: str, *, is_asked_for: bool) -> Iterator[Rec
             found = "JSON" if line.lstrip().startswith("{") else "PubTator"
             problem = f"is {found}, but the first line was not. Remove what stands before it, or add --format text."
             raise InputError.at(source.file, number, problem)
-        if kind == "relation" and line.strip():
-            problem = "this model finds relations between given entities, so it needs JSON Lines or PubTator."
+        if kind in WITH_ENTITIES and line.strip():
+            asker = "this model finds relations between" if kind == "relation" else "--given_entities identifies"
+            problem = f"{asker} given entities, so it needs JSON Lines or PubTator."
             raise InputError.at(source.file, number, f"{problem} An entity model's output will do.")
         if kind not in PAIR_KINDS:
-            yield {"text": line, "entities": []} if kind == "relation" else {"text": line}
+            yield {"text": line, "entities": []} if kind in WITH_ENTITIES else {"text": line}
         elif len(texts := line.split("\t") if line.strip() else ["", ""]) == 2:
             yield {"text": texts[0], "text_pair": texts[1]}
         else:
@@ -110,8 +111,8 @@ def _from_text(source: Source, kind: str, *, is_asked_for: bool) -> Iterator[Rec
 
 
 def _require_plain_texts(file: StrPath, what: str, kind: str) -> None:
-    if kind in (*PAIR_KINDS, "relation"):
-        needs = "given entities" if kind == "relation" else "pairs of texts"
+    if kind in (*PAIR_KINDS, *WITH_ENTITIES):
+        needs = "given entities" if kind in WITH_ENTITIES else "pairs of texts"
         raise InputError.at(file, None, f"is {what}, but this model needs {needs}. Give a table or JSON Lines.")
 
 

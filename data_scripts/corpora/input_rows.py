@@ -5,7 +5,20 @@ from collections.abc import Iterator
 from typing import cast
 
 from ..errors import InputError, StrPath
-from ..records import KEPT, NO_RELATION, PAIR_KINDS, Entity, Record, Relation, extras, normalise, squeezed
+from ..records import (
+    KEPT,
+    MENTIONS,
+    NO_RELATION,
+    PAIR_KINDS,
+    TERMS,
+    WITH_ENTITIES,
+    Entity,
+    Record,
+    Relation,
+    extras,
+    normalise,
+    squeezed,
+)
 from ..records.sections import are_sections
 from ..tables.cells import as_list, as_words, is_blank, require_readable_lists
 from ..tables.columns import ID_NAMES, NAMES, WORDS, Columns, Roles, header_names
@@ -29,7 +42,9 @@ def known_columns(kind: str, options: InputOptions) -> list[str]:
 
 def _text_names(kind: str) -> dict[str, list[str]]:
     """The usual names of `text` and, where the model takes it, `text_pair`."""
-    return {role: names for role, names in NAMES[kind].items() if role != "label"}
+    if kind == TERMS:
+        return {"text": ["term", "terms", *NAMES["ner"]["text"], "mention", "word", "name"]}
+    return {role: names for role, names in NAMES["ner" if kind == MENTIONS else kind].items() if role != "label"}
 
 
 def from_rows(
@@ -60,10 +75,10 @@ def from_rows(
             unseen = {name: None for name in unseen if kept[name] not in row.columns}
         if are_sections(sections := row.get("sections"), record["text"]):
             extras(record)["sections"] = sections
-        if kind == "relation":
+        if kind in WITH_ENTITIES:
             require_readable_lists(map(row.get, ("entities", "relations")), file, row.line)
             try:
-                _add_arguments(record, row, cells_may_be_empty=cells_may_be_empty)
+                _add_arguments(record, row, kind, cells_may_be_empty=cells_may_be_empty)
             except ValueError as error:
                 raise InputError.at(file, row.line, str(error)) from error
         yield record
@@ -90,6 +105,8 @@ def _roles(columns: Columns, kind: str, options: InputOptions) -> Roles:
     roles = columns.resolve(usual, {role: getattr(options, f"{role}_column") for role in (*usual, "id")})
     if "text" not in roles and kind not in PAIR_KINDS and (words := columns.words()) is not None:
         roles["text"] = roles[WORDS] = words
+    if kind == TERMS and len(names) == 1:
+        roles.setdefault("text", 0)
     if missing := [role for role in usual if role not in roles]:
         raise NoTextColumn(str(columns.unclear(missing[0], f"has no column {missing[0]!r}")))
     if "id" not in roles:
@@ -102,13 +119,15 @@ def _roles(columns: Columns, kind: str, options: InputOptions) -> Roles:
     return roles
 
 
-def _add_arguments(record: Record, row: Row, *, cells_may_be_empty: bool) -> None:
+def _add_arguments(record: Record, row: Row, kind: str, *, cells_may_be_empty: bool) -> None:
     is_empty = cells_may_be_empty and "entities" in row.columns and is_blank(row.get("entities"))
     given = [] if is_empty else as_list(row.get("entities"))
     entities = [entity for entity in given or [] if isinstance(entity, dict)]
     if given is None or len(entities) < len(given):
         example = '[{"start": 0, "end": 7, "label": "DRUG"}, …]'
         raise ValueError(f'"entities" is missing, or is not a list of objects such as {example}.')
+    if kind == MENTIONS:  # a mention of no stated type may name any concept
+        entities = [{"entity_group": "", **entity} for entity in entities]
     record["entities"] = [_entity(entity, index, record["text"]) for index, entity in enumerate(entities)]
     if str(row.get("pairs_listed")).lower() in ("true", "1"):
         record["pairs_listed"], record["relations"] = True, _pairs(as_list(row.get("relations")), len(entities))

@@ -27,6 +27,9 @@ else:  # importing `graftbert.modeling` loads torch
 
 KINDS = ("ner", "relation", "classification", "similarity", "nli")
 PAIR_KINDS = ("similarity", "nli")
+MENTIONS = "mentions"  # what `predict --given_entities` reads: a text and its entities
+TERMS = "terms"  # what `knowledge lookup` reads: a term a line, or a column of them
+WITH_ENTITIES = ("relation", MENTIONS)
 SPLITS = ("train", "validation", "test")
 NO_RELATION = "none"
 GROUP = "group"  # a reader's own key: records that share it stay on one side of the hold-out

@@ -4,10 +4,6 @@ import sys
 
 import pytest
 
-from graftbert.modeling import EnhancedBertTokenizer
-from graftbert.modeling.linking_lexicon import Lexicon
-from graftbert.modeling.prediction_entities import _add_concepts
-
 SENTENCE = "The patient developed heart failure after two doses of insulin."
 
 
@@ -26,6 +22,7 @@ def test_a_line_in_and_a_line_out(cli, tagger, monkeypatch):
     empty, line = map(json.loads, cli("predict", tagger)[1].splitlines())
     assert empty == {"text": "", "entities": []}
     assert all(0.5 < entity.pop("score") <= 1 for entity in line["entities"])
+    assert all(0.5 < entity["concept"].pop("score") <= 1 for entity in line["entities"])
     heart = {"entity_group": "Disease", "word": "heart failure", "start": 22, "end": 35}
     insulin = {"entity_group": "Chemical", "word": "insulin", "start": 55, "end": 62}
     assert line["entities"] == [
@@ -99,13 +96,3 @@ def test_a_failed_run_leaves_the_earlier_output_whole(predict, tmp_path):
 def test_half_precision_finds_the_same_entities(predict):
     full, half = (predict(SENTENCE, "--dtype", dtype)[1][0]["entities"] for dtype in ("float32", "bfloat16"))
     assert [entity["word"] for entity in half] == [entity["word"] for entity in full] != []
-
-
-def test_an_entitys_concept_is_its_own_and_not_that_of_a_longer_mention(tagger):
-    tokenizer = EnhancedBertTokenizer.from_pretrained(tagger)
-    tokenizer.lexicon = Lexicon.build([("1", "Controlled", ["induced hypotension"]), ("2", "Low", ["hypotension"])])
-    assert tokenizer.link("drug-induced hypotension")[0].concept == 1
-    text = "a rather long hypotension"
-    entities = [{"word": text[start:], "start": start, "end": len(text)} for start in (14, 0)]
-    _add_concepts(tokenizer, tokenizer.documents([text]), [entities])
-    assert [entity.get("concept") for entity in entities] == [{"id": "2", "name": "Low"}, None]

@@ -10,10 +10,11 @@ from graftbert.data_scripts.records import KINDS, NO_RELATION, labels_of
 from graftbert.modeling.text_records import Record
 
 from ..core.options import Source, checked, resolve, shows
-from ..grafting.checkpoints import load_finetuned
-from ..tasks import TASK_KINDS, Task
+from ..knowledge.types import Types
+from ..tasks import Task
 from ..tasks.limits import require_within_limits
 from ..tasks.metrics import Scores
+from ..tasks.opening import open_task
 from ..tasks.prediction import output_record, predict_all
 from ..tasks.results import log_notes, log_scores, with_prefix, write_json, write_lines
 
@@ -26,6 +27,7 @@ _OF_TRAINING = ("train_file", "validation_file", "group_column")
 def evaluate(
     model: Source,
     *,
+    types: Types | None = None,
     output_dir: Source | None = None,
     batch_size: int = 32,
     device: str | None = None,
@@ -35,7 +37,8 @@ def evaluate(
     """Score a fine-tuned model on a task's test set (`task`, `data`) or on `test_file`, and return the `test_…` scores.
 
     Args:
-        model: Its folder or Hub id.
+        model: Its folder or Hub id. With `types`, a knowledge base's.
+        types: What a knowledge base tags: `{"Disease": ["C", "F03"]}`, or `["Disease=C,F03"]`.
         output_dir: Where to write the scores and the predictions too.
         batch_size: Windows run at once.
         device: Such as `cpu` or `cuda:1`. Default: the accelerator, if there is one.
@@ -45,14 +48,14 @@ def evaluate(
     if data_options.get("task") is None and data_options.get("test_file") is None:
         raise InputError("Say what to score the model on: --task NAME [--data PATH], or --test_file FILE.")
     folder = require_unused(output_dir) if output_dir else None
-    network, tokenizer = load_finetuned(model, device=device, dtype=dtype)
-    kind = network.config.task_kind
+    task = open_task(model, types, device=device, dtype=dtype)
+    kind = task.kind
     options = resolve(DataOptions, data_options, {"task": data_options.get("task") or kind})
     data = load_data(options, for_training=False)
     if data.kind != kind:
         raise InputError(f"{model} was fine-tuned for {kind}, but {options.task} is a task of {data.kind}.")
-    require_within_limits(data, options, tokenizer)
-    task, records = TASK_KINDS[kind](network, tokenizer), data.splits["test"].to_list()
+    require_within_limits(data, options, task.tokenizer)
+    records = data.splits["test"].to_list()
     gold_labels = _check_labels(model, task, records)
 
     predictions = predict_all(task, records, batch_size)

@@ -51,6 +51,7 @@ class FinetuneOptions(HubOptions, RateOptions, DataOptions, GraftOptions):
     unlinked_bonus: float | None = option(
         None, f"Trades precision for recall where nothing is linked. Default: {UNLINKED_BONUS} for an Enhanced tagger."
     )
+    learn_names: bool = option(True, "Keep the training mentions that have ids as names. They are the corpus's text.")
     transductive: bool = option(False, "Put the validation and test text, never its labels, in the vocabulary graph.")
     head_learning_rate: float = option(1e-3, "For the classifier and the CRF.")
     concept_learning_rate: float = option(1e-3, "For the concept vectors. 0 freezes them.")

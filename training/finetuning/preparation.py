@@ -18,6 +18,7 @@ from ..grafting.provenance import note_training, origin_of
 from ..grafting.run import assemble
 from ..tasks.base import Example, Task
 from ..tasks.results import log_notes
+from .normaliser import teach_normaliser
 from .options import OF_LINKS, OF_TOKENIZER, FinetuneOptions, keeps_head
 
 
@@ -37,6 +38,7 @@ def task_parts(plan: GraftPlan, data: TaskData, head: Json, options: FinetuneOpt
         setattr(parts.tokenizer, name, getattr(options, name))
     if not keeps_head(plan, head):
         parts.head = {}
+    teach_normaliser(parts, data, learn_names=options.learn_names, goes_on=keeps_head(plan, head))
     return parts
 
 

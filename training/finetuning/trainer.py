@@ -11,7 +11,9 @@ from transformers.trainer_utils import EvalLoopOutput
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.modeling.configuration import Json
+from graftbert.modeling.linking_lexicon import LEXICON_FILE
 from graftbert.modeling.text_records import Prediction, Record
+from graftbert.modeling.tokenization_concepts import TOKENIZER_FILE
 from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
 from ..grafting.architectures import Architecture
@@ -102,7 +104,8 @@ def _rates(
 
 def _identity(arguments: TrainingArguments, tokenizer: DocumentTokenizer, records: Sequence[Record]) -> Json:
     """Of the records rather than the examples, which a later release may cut otherwise. An id may hold a path."""
-    digest = hashlib.sha256(json.dumps(tokenizer.digests, sort_keys=True).encode())
+    files = {name: own for name, own in tokenizer.digests.items() if name in (TOKENIZER_FILE, LEXICON_FILE)}
+    digest = hashlib.sha256(json.dumps(files, sort_keys=True).encode())
     for record in records:
         digest.update(json.dumps({**record, "id": None}, sort_keys=True).encode())
     batch = {name: getattr(arguments, name) for name in ("per_device_train_batch_size", "gradient_accumulation_steps")}

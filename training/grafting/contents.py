@@ -12,6 +12,8 @@ from graftbert.model_cards.card import CARD_FILE, checkpoint_card
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.linking_lexicon import LEXICON_FILE
 from graftbert.modeling.modeling_saving import pipeline_files
+from graftbert.modeling.normalising import NORMALISER_FILE
+from graftbert.modeling.normalising_index import INDEX_FILE
 
 from ..knowledge.base import KNOWLEDGE_FILES
 from . import architectures
@@ -42,10 +44,13 @@ def read_config(source: str) -> Json:
 
 
 def checkpoint_files(folder: Path, config: Json) -> Files:
-    """The card, the settings, the weights, the lexicon, and the code that the settings name. All must be there."""
+    """The card, the settings, the weights, the lexicon, the normaliser and the code. All must be there."""
     names = [*_SETTINGS_FILES, *_weight_files(folder)]
     if config["injection"] != "none" and not config.get("knowledge_withheld"):
         names.append(LEXICON_FILE)
+    _require_whole(folder / TOKENIZER_CONFIG_FILE)
+    if NORMALISER_FILE in (json.loads((folder / TOKENIZER_CONFIG_FILE).read_bytes()).get("digests") or ()):
+        names += [NORMALISER_FILE, INDEX_FILE] if LEXICON_FILE in names else [NORMALISER_FILE]
     for name in names:
         _require_whole(folder / name)
     return {
@@ -63,7 +68,7 @@ def is_ours(name: str) -> bool:
     if name.endswith(".py"):
         shipped = {file.name for folder in _SHIPPED_CODE for file in folder.glob("[!_]*.py")}
         return name in shipped or bool(_FORMER_CODE.fullmatch(name))
-    return is_weights(name) or name in (*_SETTINGS_FILES, *KNOWLEDGE_FILES)
+    return is_weights(name) or name in (*_SETTINGS_FILES, *KNOWLEDGE_FILES, NORMALISER_FILE)
 
 
 def content(file: Path | bytes) -> bytes:

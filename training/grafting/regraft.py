@@ -16,7 +16,8 @@ from graftbert.modeling.layer_concepts import VectorBlock as Table
 from graftbert.modeling.linking_lexicon import Lexicon
 
 from ..core.options import Source
-from ..knowledge.base import KnowledgeBase, VectorBlock, fingerprint_of
+from ..knowledge.base import KnowledgeBase, VectorBlock, fingerprint_of, locate_knowledge
+from ..knowledge.terms import term_index
 from .checkpoints import head_of, load_grafted, locate
 from .contents import CONFIG_FILE, read_config
 from .run import save_checkpoint
@@ -48,7 +49,8 @@ def regraft(model: Source, *, knowledge: Source, output_dir: Source) -> Path:
     _replace_tables(loaded, tokenizer.lexicon, base, f"{knowledge} does not extend the knowledge base of {source}")
     loaded.config.update({"knowledge": dict(base.record), "knowledge_fingerprint": base.fingerprint})
     loaded.config.num_concepts = len(base.lexicon)
-    tokenizer.attach(base.lexicon, base.fingerprint, tokenizer.abbreviations)
+    index = term_index(base.lexicon, locate_knowledge(knowledge)) if tokenizer.normaliser else None
+    tokenizer.attach(base.lexicon, base.fingerprint, tokenizer.abbreviations, index)
     card = cached_file(source, CARD_FILE, _raise_exceptions_for_missing_entries=False)
     with staged(folder, last=CONFIG_FILE) as scratch:
         save_checkpoint(loaded, tokenizer, scratch)

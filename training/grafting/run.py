@@ -17,6 +17,7 @@ from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
 from ..core.options import Given, PathOption, option, resolve, takes
 from ..knowledge.base import KnowledgeBase
+from ..knowledge.terms import term_index
 from . import architectures
 from .bert import is_bert, load_bert
 from .characters.released import load_released
@@ -78,7 +79,7 @@ def assemble(
     parts.tokenizer.read_ascii_only(ascii_only)  # it may be a new one
     note_words(parts.config, [*origins, *of_corpus] if architecture.has_word_table or plan.builds_graph else ())
     if plan.knowledge is not None and architecture.has_links:
-        _attach(plan.knowledge, architecture.injection, parts)
+        _attach(plan.knowledge, plan.knowledge_folder, architecture.injection, parts)
     if options.abbreviations is not None and architecture.has_links:
         parts.tokenizer.abbreviations = options.abbreviations
     return parts
@@ -126,7 +127,7 @@ def _load(plan: GraftPlan) -> Parts:
     return parts
 
 
-def _attach(knowledge: KnowledgeBase, injection: str, parts: Parts) -> None:
+def _attach(knowledge: KnowledgeBase, folder: Path | None, injection: str, parts: Parts) -> None:
     config = parts.config
     config.injection, config.num_concepts = injection, len(knowledge.lexicon)
     config.concept_blocks = [dict(zip(("rows", "dim"), block.vectors.shape, strict=True)) for block in knowledge.blocks]
@@ -135,4 +136,5 @@ def _attach(knowledge: KnowledgeBase, injection: str, parts: Parts) -> None:
     for own, block in zip(concepts.blocks, knowledge.blocks, strict=True):
         own.vectors, own.rows = torch.from_numpy(block.vectors), torch.from_numpy(block.rows)
     parts.encoder.pop("lstm", None)  # its input has just grown
-    parts.tokenizer.attach(knowledge.lexicon, knowledge.fingerprint, abbreviations=True)
+    index = term_index(knowledge.lexicon, folder)
+    parts.tokenizer.attach(knowledge.lexicon, knowledge.fingerprint, abbreviations=True, index=index)

@@ -1,7 +1,7 @@
 """Take a knowledge base out of a checkpoint, and put the same one back.
 
-Training never changes a concept table's `vectors` and `rows`: what it learns is in `offsets`. So the two tables and the
-lexicon can go, and `config.knowledge_withheld` keeps what is needed to recognise them.
+Training never changes a concept table's `vectors` and `rows`: what it learns is in `offsets`. So the two tables, the
+lexicon and its index can go, and `config.knowledge_withheld` keeps what is needed to recognise them.
 """
 
 import json
@@ -19,9 +19,12 @@ from graftbert.data_scripts.files.output import require_unused, staged
 from graftbert.model_cards.card import CARD_FILE, local
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
+from graftbert.modeling.normalising import NORMALISER_FILE
+from graftbert.modeling.normalising_index import INDEX_FILE, TermIndex
 
 from ..core.options import Source
 from ..knowledge.base import KnowledgeBase, VectorBlock, fingerprint_of, locate_knowledge
+from ..knowledge.terms import term_index
 from .checkpoints import locate, opening
 from .contents import (
     CONFIG_FILE,
@@ -65,7 +68,9 @@ def withhold(files: Files, config: Json, scratch: Path) -> Files:
         )
     safetensors.torch.save_file(weights, scratch / WEIGHTS_FILE, metadata={"format": "pt"})
     record = {"lexicon_digest": Lexicon.load(lexicon).digest, "prefix": prefix}
-    kept = {name: file for name, file in files.items() if name != LEXICON_FILE and not is_weights(name)}
+    kept = {
+        name: file for name, file in files.items() if name not in (LEXICON_FILE, INDEX_FILE) and not is_weights(name)
+    }
     return kept | {WEIGHTS_FILE: scratch / WEIGHTS_FILE, CONFIG_FILE: _with_record(files[CONFIG_FILE], record)}
 
 
@@ -80,7 +85,7 @@ def attach_knowledge(model: Source, knowledge: Source, *, output_dir: Source) ->
             "To add a knowledge base to a model that has none, use `graftbert graft`."
         )
     base, lexicon = _same_knowledge(source, config, knowledge)
-    _write_attached(_fetch(source, config), config, base, lexicon, folder)
+    _write_attached(_fetch(source, config), config, base, lexicon, knowledge, folder)
     return folder
 
 
@@ -96,7 +101,7 @@ def with_knowledge(source: str, knowledge: Source) -> str:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):  # of several processes, one writes and the others wait
         if not folder.exists():
-            _write_attached(files, config, base, lexicon, folder)
+            _write_attached(files, config, base, lexicon, knowledge, folder)
     return str(folder)
 
 
@@ -124,7 +129,9 @@ def _fetch(source: str, config: Json) -> Files:
     return checkpoint_files(Path(folder), config)
 
 
-def _write_attached(files: Files, config: Json, base: KnowledgeBase, lexicon: Lexicon, folder: Path) -> None:
+def _write_attached(
+    files: Files, config: Json, base: KnowledgeBase, lexicon: Lexicon, knowledge: Source, folder: Path
+) -> None:
     weights, prefix = _read_weights(files), config["knowledge_withheld"]["prefix"]
     for number, block in enumerate(base.blocks):
         weights[f"{prefix}blocks.{number}.vectors"] = torch.from_numpy(block.vectors)
@@ -136,6 +143,9 @@ def _write_attached(files: Files, config: Json, base: KnowledgeBase, lexicon: Le
     with staged(folder, last=CONFIG_FILE) as scratch:
         safetensors.torch.save_file(weights, scratch / WEIGHTS_FILE, metadata={"format": "pt"})
         lexicon.save(scratch / LEXICON_FILE)
+        if NORMALISER_FILE in files:
+            index = term_index(base.lexicon, locate_knowledge(knowledge))
+            TermIndex(index.arrays, lexicon.digest).save(scratch / INDEX_FILE)
         for name, file in (files | restored).items():
             if not is_weights(name):
                 (scratch / name).write_bytes(content(file))

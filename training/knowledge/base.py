@@ -3,6 +3,7 @@
 knowledge.json       the format version, the fingerprint, the sources and the settings
 vectors.safetensors  `blocks.N.vectors` and `blocks.N.rows` for the N-th source
 lexicon.safetensors  each concept's id, name, terms and place in the hierarchy, and the linker's index
+term_index.safetensors  the normaliser's index of the terms, which older knowledge bases lack
 concepts.jsonl       a line a concept, in the lexicon's order: its id, categories, branches, heading and parents
 """
 
@@ -26,6 +27,7 @@ from graftbert.data_scripts.ontologies import Concept
 from graftbert.model_cards.records import KnowledgeRecord, SourceRecord
 from graftbert.modeling.linking_hierarchy import Place
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
+from graftbert.modeling.normalising_index import INDEX_FILE, TermIndex
 
 from ..core.options import Source
 
@@ -33,7 +35,7 @@ FORMAT_VERSION = 1
 RECORD_FILE = "knowledge.json"
 VECTORS_FILE = "vectors.safetensors"
 CONCEPTS_FILE = "concepts.jsonl"
-KNOWLEDGE_FILES = (RECORD_FILE, VECTORS_FILE, LEXICON_FILE, CONCEPTS_FILE)
+KNOWLEDGE_FILES = (RECORD_FILE, VECTORS_FILE, LEXICON_FILE, CONCEPTS_FILE, INDEX_FILE)
 MEAN_ROW = 1
 _REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
@@ -75,6 +77,7 @@ class KnowledgeBase:
         header = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **self.record}
         with staged(output_dir, last=RECORD_FILE) as folder:
             self.lexicon.save(folder / LEXICON_FILE)
+            TermIndex.build(self.lexicon).save(folder / INDEX_FILE)
             save_file(tensors, folder / VECTORS_FILE)
             with (folder / CONCEPTS_FILE).open("wb") as lines:
                 lines.writelines(concept_lines)

@@ -1,7 +1,6 @@
 """`graftbert knowledge link`: what a lexicon finds in a text, and how much of a task's gold entities that covers."""
 
 import logging
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -58,7 +57,7 @@ def count_coverage(lexicon: Lexicon, records: Iterable[Record], abbreviations: b
 
 def _findings(lexicon: Lexicon, entity: Entity, mention_at: Mapping[int, Mention]) -> Iterator[str]:
     start, end = entity["start"], entity["end"]
-    gold = {_concept_number(lexicon, concept_id) for concept_id in entity["concepts"]}
+    gold = set(map(lexicon.resolve, entity["concepts"]))
     yield "entities"
     if gold:
         yield "with_id"
@@ -70,11 +69,6 @@ def _findings(lexicon: Lexicon, entity: Entity, mention_at: Mapping[int, Mention
         yield "exact_span"
         if mention.concept in gold:
             yield "gold_id"
-
-
-def _concept_number(lexicon: Lexicon, concept_id: str) -> int:
-    """Corpora often name the ontology before an id, as in `MESH:D000001`."""
-    return lexicon.concept_number(concept_id) or lexicon.concept_number(re.sub("(?i)^(mesh|umls):", "", concept_id))
 
 
 def _table(counts_by_split: Mapping[str, Mapping[str, Counter[str]]]) -> str:

@@ -41,6 +41,7 @@ def with_words_of(corpus: Corpus, parts: Parts, options: PretrainOptions) -> Par
     settings = ("do_lower_case", "strip_accents", "tokenize_chinese_chars", "model_max_length", "ascii_only")
     tokenizer = type(old).from_words(words, **{name: getattr(old, name) for name in settings})
     tokenizer.attach(old.lexicon, old.knowledge_fingerprint, old.abbreviations)
+    tokenizer.normaliser = old.normaliser
     parts.config.update(word_settings(tokenizer))
     note_words(parts.config, corpus.sources)
     known = old.get_vocab() if parts.decoder else {}

@@ -126,7 +126,8 @@ class HubUpload(HubOptions):
         read_concepts(folder, len(KnowledgeBase.load(folder).lexicon))  # refuses a damaged one
         record = read_record(folder)
         card = knowledge_card(record, repo_id).encode()
-        return {CARD_FILE: card, **{name: folder / name for name in KNOWLEDGE_FILES}}, knowledge_objections(record)
+        files = {name: folder / name for name in KNOWLEDGE_FILES if (folder / name).exists()}
+        return {CARD_FILE: card, **files}, knowledge_objections(record)
 
     def _objections(self, config: Json) -> list[Objection]:
         if not self.without_knowledge:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from statistics import fmean, stdev
 from typing import NamedTuple
 
+from ..tasks.concept_scores import CONCEPT_METRICS
+from ..tasks.metrics import Scores
 from . import ensembles, significance
 from .examples import Marked
 from .findings import Cell, Findings
@@ -50,6 +52,7 @@ def tables(findings: Findings) -> list[Table]:
         "Gold entities found, as a mean over seeds, by how many of their words the variant's linker covers. The "
         "buckets nest: some includes full, which includes homogeneous (one concept throughout). Change is in percent."
     )
+    concepts = "Accuracy is the first candidate's on gold spans. F1 is of span, type and id, or of a document's ids."
     injection = "‖injection‖ / ‖h‖ in percent, on the first test windows. Layer 0 is the embeddings."
     changes = "The gold items on which the pair differs most. They show what can happen, not how often."
     missing: list[Row] = [{"Run": name, "Why": why} for name, why in findings.missing]
@@ -57,6 +60,7 @@ def tables(findings: Findings) -> list[Table]:
         Table("missing", "Missing from this report", "Repeat the command to run what is missing.", missing),
         Table("pairs", "Does the graph help?", verdicts, list(_pairs(findings))),
         Table("scores", "Scores", scores, list(_scores(findings))),
+        Table("concepts", "Which concept", concepts, list(_concepts(findings))),
         Table("seeds", "The spread of seeds", "", list(_seeds(findings))),
         Table("coverage", "By the graph's coverage", coverage, list(_coverage(findings))),
         Table("injection", "How much each layer injects", injection, list(_injection(findings))),
@@ -108,6 +112,22 @@ def _scores(findings: Findings) -> Iterator[Row]:
             "Ensembles": None if cell.ensemble is None else Number(100 * cell.ensemble),
             "Published": None if cell.published is None else Number(cell.published),
         }
+
+
+def _concepts(findings: Findings) -> Iterator[Row]:
+    for cell in (cell for cell in findings.cells.values() if cell.has("concept_f1")):
+        runs: list[Scores] = [result["scores"] for result in cell.results]
+        parts = {"All": [{name: run[f"test_{name}"] for name in CONCEPT_METRICS} for run in runs]}
+        parts |= {
+            own: [run["test_concepts_per_class"][own] for run in runs] for own in runs[0]["test_concepts_per_class"]
+        }
+        for label, scores in parts.items():
+            titled = zip(("Accuracy", "F1", "Document F1"), CONCEPT_METRICS, strict=True)
+            yield {
+                **_model(cell),
+                "Type": label,
+                **{title: _spread([s[name] for s in scores]) for title, name in titled},
+            }
 
 
 def _seeds(findings: Findings) -> Iterator[Row]:

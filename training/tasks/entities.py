@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -10,13 +11,16 @@ from graftbert.data_scripts.errors import InputError
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.head_crf import IGNORED
 from graftbert.modeling.prediction_batches import pad
+from graftbert.modeling.prediction_concepts import identified
 from graftbert.modeling.prediction_consistency import made_consistent
 from graftbert.modeling.text_document import Document
-from graftbert.modeling.text_records import Entity, Prediction, Record
+from graftbert.modeling.text_layout import read_layout
+from graftbert.modeling.text_records import Entity, FoundEntity, Identity, Prediction, Record
 
 from ..core.options import Given
 from ..grafting.architectures import Architecture
 from .base import Example, Task, numbered
+from .concept_scores import scored_concepts
 from .metrics import Scores, f1_scores
 
 logger = logging.getLogger(__name__)
@@ -75,13 +79,16 @@ class Entities(Task):
         consistent: list[Prediction] = []
         for record, prediction in zip(records, predictions, strict=True):
             (document,) = self.tokenizer.documents([record["text"]], link=False)
-            consistent.append({"entities": made_consistent(document, prediction["entities"])})
+            consistent.append({"entities": made_consistent(document, list(map(unidentified, prediction["entities"])))})
         before, after = (self.score(records, own)["f1"] for own in (predictions, consistent))
         self.model.config.consistent_entities = helps = after > before
         logger.info(
             f"Chose --consistent_entities {str(helps).lower()}: validation F1 {after:.4f} with, {before:.4f} without"
         )
-        return consistent if helps else predictions
+        if not helps:
+            return predictions
+        texts = [read_layout(record["text"]).text for record in records]
+        return identified(self.tokenizer, texts, [own["entities"] for own in consistent], {})
 
     def tuned(self) -> Json:
         return {"consistent_entities": self.model.config.consistent_entities}
@@ -102,7 +109,7 @@ class Entities(Task):
         return f1_scores(gold, predicted)
 
     def final_score(self, records: Sequence[Record], predictions: Sequence[Prediction]) -> Scores:
-        """Adds `seqeval_f1`, over word tags as most papers report it, and how many gold entities are `unreachable`."""
+        """Adds `seqeval_f1`, over word tags as papers report it, the `unreachable` count, and concepts' scores."""
         from .seqeval_metric import Seqeval
 
         references, guesses, unreachable = [], [], 0
@@ -112,7 +119,8 @@ class Entities(Task):
             guesses.append(word_tags(document, _as_given(prediction)))
             unreachable += _count_unreachable(document, record["entities"], references[-1])
         seqeval = Seqeval(keep_in_memory=True).compute(predictions=guesses, references=references)
-        return {**self.score(records, predictions), "seqeval_f1": seqeval["f1"], "unreachable": unreachable}
+        scores = {**self.score(records, predictions), "seqeval_f1": seqeval["f1"], "unreachable": unreachable}
+        return scores | scored_concepts(self.tokenizer, records, predictions)
 
 
 def word_tags(document: Document, entities: Sequence[Entity]) -> list[str]:
@@ -123,6 +131,10 @@ def word_tags(document: Document, entities: Sequence[Entity]) -> list[str]:
         if words and all(tags[word] == "O" for word in words):
             tags[words.start : words.stop] = _tagged(entity["label"], words)
     return tags
+
+
+def unidentified(entity: FoundEntity) -> FoundEntity:
+    return cast(FoundEntity, {name: value for name, value in entity.items() if name not in Identity.__annotations__})
 
 
 def _as_given(prediction: Prediction) -> list[Entity]:

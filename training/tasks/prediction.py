@@ -11,10 +11,12 @@ from .base import Task
 
 
 def predicted(
-    task: Task, records: Iterable[Record], batch_size: int, at_once: int = RECORDS_AT_ONCE
+    task: Task, records: Iterable[Record], batch_size: int, at_once: int = RECORDS_AT_ONCE, **options: object
 ) -> Iterator[tuple[Record, Prediction]]:
     """Each record with its prediction, in the order given. Gold labels are not read."""
-    return predict_stream(task.model, task.tokenizer, records, batch_size=batch_size, notes=task.notes, at_once=at_once)
+    return predict_stream(
+        task.model, task.tokenizer, records, batch_size=batch_size, notes=task.notes, at_once=at_once, **options
+    )
 
 
 def predict_all(task: Task, records: Sequence[Record], batch_size: int, *, progress: bool = True) -> list[Prediction]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .base import Task
+from .concept_scores import CONCEPT_METRICS
 from .metrics import Scores
 
 logger = logging.getLogger(__name__)
@@ -17,7 +18,7 @@ def with_prefix(prefix: str, task: Task, scores: Scores) -> Scores:
 
 
 def _is_transductive(task: Task) -> bool:
-    return getattr(task.model.config, "vocabulary_graph", {}).get("transductive", False)
+    return getattr(getattr(task.model, "config", None), "vocabulary_graph", {}).get("transductive", False)
 
 
 def _definition(task: Task) -> str:
@@ -37,6 +38,17 @@ def log_scores(task: Task, split: str, scores: Scores) -> None:
             lines.append(f"  {label:{width}}  {figures}")
     if scores.get("unreachable"):
         lines.append(f"  Gold items that cannot be predicted, and count as misses: {scores['unreachable']:,}")
+    if rows := scores.get("concepts_per_class"):
+        table = [*rows.items(), ("all", {**scores, "support": sum(row["support"] for row in rows.values())})]
+        width = max(len("concepts"), *map(len, rows))
+        lines.append(f"  {'concepts':{width}}  accuracy on gold spans      F1  document F1  with an id")
+        for label, row in table:
+            accuracy, f1, document_f1 = (row[name] for name in CONCEPT_METRICS)
+            lines.append(f"  {label:{width}}  {accuracy:22.4f}  {f1:6.4f}  {document_f1:11.4f}  {row['support']:10,}")
+    if scores.get("unknown_ids"):
+        lines.append(
+            f"  Gold entities whose id the knowledge base lacks, which count as misses: {scores['unknown_ids']:,}"
+        )
     logger.info("\n".join(lines))
 
 

@@ -72,6 +72,7 @@ def with_words_of(texts: Iterable[str], parts: Parts) -> Parts:
     found = (word for text in texts for word in old.words(text))
     tokenizer = word_tokenizer(chain(old.convert_ids_to_tokens(range(len(old))), found), cased=not old.do_lower_case)
     tokenizer.attach(old.lexicon, old.knowledge_fingerprint, old.abbreviations)
+    tokenizer.normaliser = old.normaliser
     if len(tokenizer) == len(SPECIAL_TOKENS):
         raise InputError("Random vectors need a text to take their words from. Give --corpus.")
 

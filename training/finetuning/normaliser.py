@@ -1,0 +1,149 @@
+"""Teach a normaliser from labelled documents, with or without ids."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from graftbert.data_scripts.records import TaskData
+from graftbert.modeling.configuration import Json
+from graftbert.modeling.linking import Linker
+from graftbert.modeling.linking_lexicon import Lexicon
+from graftbert.modeling.normalising import NONE, WEIGHTS, Learned, Normaliser
+from graftbert.modeling.normalising_candidates import FEATURES, Name
+from graftbert.modeling.normalising_index import TermIndex
+from graftbert.modeling.normalising_phrases import Span, written_out
+from graftbert.modeling.text_layout import read_layout
+from graftbert.modeling.text_records import Record
+
+from ..grafting.parts import Parts
+from ..grafting.provenance import note_words, origin_of
+from ..knowledge.terms import term_index
+from ..tasks.concept_scores import has_ids
+
+logger = logging.getLogger(__name__)
+
+FEWEST_KNOWN = 0.1
+MOST_FITTED = 2_000  # records
+STIFFNESS = 3.0  # the precision of the Gaussian prior that holds each weight near its default
+
+
+def teach_normaliser(parts: Parts, data: TaskData, *, learn_names: bool, goes_on: bool) -> None:
+    """Give an entity model with a lexicon its normaliser. If it `goes_on` with its labels, it keeps what it knew."""
+    tokenizer = parts.tokenizer
+    if tokenizer.lexicon is None or data.kind != "ner":
+        tokenizer.normaliser = None
+        return
+    blank = tokenizer.normaliser or Normaliser(tokenizer.lexicon, term_index(tokenizer.lexicon, None))
+    earlier = blank.learned if goes_on and blank.learned.types else None
+    train, validation = (data.splits[name].to_list() for name in ("train", "validation"))
+    tokenizer.normaliser = learn_normaliser(blank.lexicon, blank.index, train, validation, learn_names, earlier)
+    if learn_names and has_ids(train) and tokenizer.normaliser.learned.names:
+        note_words(parts.config, [origin_of(data)])
+
+
+def learn_normaliser(
+    lexicon: Lexicon,
+    index: TermIndex,
+    train: Sequence[Record],
+    validation: Sequence[Record],
+    learn_names: bool = True,
+    earlier: Learned | None = None,
+) -> Normaliser:
+    """Names and types come from `train`. The weights are fitted on `validation`, whose names are as new as a user's."""
+    start = earlier or Learned(sorted({entity["label"] for record in train for entity in record["entities"]}))
+    counts = start.type_counts | type_counts(lexicon, train, start.types)
+    names = {(name.label, name.text, *name.ids): name for name in start.names + _names(lexicon, train) * learn_names}
+    normaliser = Normaliser(lexicon, index, replace(start, type_counts=counts, names=list(names.values())))
+    # With too few of its ids in the knowledge base, a corpus is of another vocabulary, and says nothing of this one.
+    gold = [own for record in validation for entity in record["entities"] for own in entity.get("concepts", ())]
+    if sum(map(bool, map(lexicon.resolve, gold))) > FEWEST_KNOWN * len(gold):
+        normaliser.learned = replace(normaliser.learned, **fitted([(normaliser, validation[:MOST_FITTED])]))
+    elif gold:
+        logger.warning("Hardly any of the data's concept ids, such as %s, is in the knowledge base.", gold[0])
+    return normaliser
+
+
+def spans_of(records: Sequence[Record]) -> tuple[list[str], list[list[Span]]]:
+    """What a normaliser is given of these records."""
+    texts = [read_layout(record["text"]).text for record in records]
+    return texts, [[(e["start"], e["end"], e["label"]) for e in record["entities"]] for record in records]
+
+
+def type_counts(lexicon: Lexicon, records: Sequence[Record], types: list[str]) -> dict[str, list[float]]:
+    """For each concept, in how many documents it was no entity, and in how many each type."""
+    counts: dict[str, list[float]] = defaultdict(lambda: [0.0] * (1 + len(types)))
+    texts, _ = spans_of(records)
+    for record, links in zip(records, Linker(lexicon).link_unwrapped(texts), strict=True):
+        gold = {(e["start"], e["end"]): 1 + types.index(e["label"]) for e in record["entities"]}
+        inside = np.zeros(len(record["text"]), bool)
+        for start, end in gold:
+            inside[start:end] = True
+        seen = {(c, gold.get((s, e), 0)) for s, e, c in links if (s, e) in gold or not inside[s:e].any()}
+        for entity in record["entities"]:
+            seen |= {(lexicon.resolve(own), 1 + types.index(entity["label"])) for own in entity.get("concepts", ())}
+        for concept, column in sorted(seen):
+            if concept:
+                counts[lexicon.concept_id(concept)][column] += 1
+    return dict(counts)
+
+
+def _names(lexicon: Lexicon, records: Sequence[Record]) -> list[Name]:
+    """Each mention both as it is written and with its short forms spelt out."""
+    documents: Counter[tuple[str, str, tuple[str, ...]]] = Counter()
+    for record, text, spans in zip(records, *spans_of(records), strict=True):
+        documents.update(
+            {
+                (entity["label"], name, tuple(entity["concepts"]))
+                for entity, full in zip(record["entities"], written_out(text, spans), strict=True)
+                if any(map(lexicon.resolve, entity.get("concepts", ())))
+                for name in (full, " ".join(text[entity["start"] : entity["end"]].split()))
+            }
+        )
+    return [Name(*name, count) for name, count in sorted(documents.items())]
+
+
+def fitted(cases: Sequence[tuple[Normaliser, Sequence[Record]]], stiffness: float = STIFFNESS) -> Json:
+    """The `weights` and each type's `none` that make the gold ids likeliest. A phrase counts once in a document."""
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp
+
+    features, offered, right, labels = [], [], [], []
+    for normaliser, records in cases:
+        records = [record for record in records if any(entity.get("concepts") for entity in record["entities"])]
+        if not records:
+            continue
+        rows = normaliser.rows(*spans_of(records))
+        gold = {
+            row: [normaliser.lexicon.resolve(own) or -1 for own in entity["concepts"]]
+            for record, own_rows in zip(records, rows.of_mention, strict=True)
+            for entity, row in zip(record["entities"], own_rows, strict=True)
+            if entity.get("concepts")
+        }
+        for row, concepts in gold.items():
+            features.append(rows.candidates.features[row])
+            offered.append(rows.candidates.concepts[row] > 0)
+            right.append(np.isin(rows.candidates.concepts[row], concepts))
+            labels.append(rows.phrases[row].label or "")
+    if not features:
+        return {}
+    types, type_of = np.unique(labels, return_inverse=True)
+    evidence = np.array(features, float)
+    is_offered = np.column_stack([offered, np.ones(len(right), bool)])
+    is_right = np.column_stack([right, ~np.any(right, axis=1)])
+    start = np.array([*(WEIGHTS[name] for name in FEATURES), *[NONE] * len(types)])
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = np.column_stack([evidence @ point[: len(FEATURES)], point[len(FEATURES) :][type_of]])
+        sides = [np.where(kept, scores, -np.inf) for kept in (is_offered, is_right)]
+        totals = [logsumexp(side, axis=1, keepdims=True) for side in sides]
+        slope = np.exp(sides[0] - totals[0]) - np.exp(sides[1] - totals[1])
+        gradient = np.append(np.tensordot(slope[:, :-1], evidence, 2), np.bincount(type_of, slope[:, -1]))
+        away = point - start
+        return (totals[0] - totals[1]).sum() + stiffness / 2 * away @ away, gradient + stiffness * away
+
+    best = minimize(loss, start, jac=True, method="L-BFGS-B").x.round(3).tolist()
+    weights, none = best[: len(FEATURES)], best[len(FEATURES) :]
+    return {"weights": dict(zip(FEATURES, weights, strict=True)), "none": dict(zip(types.tolist(), none, strict=True))}

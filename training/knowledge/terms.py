@@ -1,0 +1,66 @@
+"""A knowledge base's index of its terms, and `graftbert knowledge lookup`."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from graftbert.data_scripts.errors import InputError
+from graftbert.modeling.linking_lexicon import Lexicon
+from graftbert.modeling.normalising import Learned, Normaliser
+from graftbert.modeling.normalising_index import INDEX_FILE, TermIndex
+from graftbert.modeling.text_records import Identity, Record
+
+from ..core.options import Source
+from .base import KnowledgeBase, locate_knowledge, read_lexicon, read_record
+from .types import Types, type_rules
+
+logger = logging.getLogger(__name__)
+
+TERMS_AT_ONCE = 2_048
+_MANY_CONCEPTS = 50_000
+
+
+def term_index(lexicon: Lexicon, folder: Path | None) -> TermIndex:
+    """The one in a knowledge base's `folder`. An older knowledge base has none, so it is made."""
+    if folder is not None and (folder / INDEX_FILE).exists():
+        try:
+            index = TermIndex.load(folder / INDEX_FILE)
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        if index.made_of != lexicon.digest:
+            raise InputError.at(folder / INDEX_FILE, None, "is another knowledge base's. Copy or build it again.")
+        return index
+    if len(lexicon) > _MANY_CONCEPTS:
+        logger.info("Indexing the terms for the normaliser. A knowledge base that is built anew keeps this index.")
+    return TermIndex.build(lexicon)
+
+
+def open_lexicon(folder: Path) -> Lexicon:
+    """With its hierarchy, and without reading the vectors unless an older knowledge base needs them for that."""
+    record, lexicon = read_record(folder), read_lexicon(folder)
+    if lexicon.hierarchy is None or (len(lexicon), lexicon.num_terms) != (record["concepts"], record["terms"]):
+        return KnowledgeBase.load(folder).lexicon
+    return lexicon
+
+
+def open_normaliser(knowledge: Source, types: Types | None) -> Normaliser:
+    folder = locate_knowledge(knowledge)
+    lexicon = open_lexicon(folder)
+    rules = type_rules(lexicon, types) if types else {}
+    return Normaliser(lexicon, term_index(lexicon, folder), Learned(list(rules), type_rules=rules))
+
+
+def looked_up(
+    normaliser: Normaliser, records: Iterable[Record], *, candidates: int, min_score: float | None, at_once: int
+) -> Iterator[tuple[Record, Identity]]:
+    """Each record's whole `text` is one mention: of the normaliser's type, if it has just one."""
+    label, records = normaliser.learned.types[0] if len(normaliser.learned.types) == 1 else None, iter(records)
+    while some := list(islice(records, at_once)):
+        terms = list(dict.fromkeys(record["text"] for record in some))
+        texts = [" ".join(term.split()) for term in terms]
+        spans = [[(0, len(text), label)] for text in texts]
+        found = dict(
+            zip(terms, normaliser.identify(texts, spans, candidates=candidates, min_score=min_score), strict=True)
+        )
+        yield from ((record, found[record["text"]][0]) for record in some)
