@@ -28,7 +28,7 @@ def noted_ids(note: str) -> list[str]:
 
 def listed_ids(entity: Mapping[str, object]) -> list[str]:
     """Those of an entity in JSON. A model gives `{id, name, score}`, and a list of them for a composite."""
-    for given in map(entity.get, _KEYS):
+    for given in filter(None, map(entity.get, _KEYS)):
         items = given if isinstance(given, list | tuple) else concept_ids(given) if isinstance(given, str) else [given]
         ids = (item.get("id") if isinstance(item, dict) else item for item in items)
         texts = (f"{one:.15g}" if isinstance(one, float) else str(one).strip() for one in ids)

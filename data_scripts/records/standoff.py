@@ -159,7 +159,7 @@ class Document:
         return sum(not self._fits(mention, spans) for mention, spans in zip(self.mentions, fragments, strict=True))
 
     def _fits(self, mention: Mention, spans: list[Span]) -> bool:
-        if not mention.quoted:
+        if not mention.quoted or mention.quoted == self._covered(spans):
             return True
         whole = self._covered([(spans[0][0], spans[-1][1])])
         quoted, *found = (normalize("NFC", squeezed(text)) for text in (mention.quoted, self._covered(spans), whole))

@@ -72,7 +72,7 @@ def require_readable_lists(cells: Iterable[object], file: StrPath, line: int) ->
 
 
 def _spells_list(value: object) -> TypeGuard[str]:
-    return isinstance(value, str) and (value[:1] + value[-1:] == "[]" or value[:2] + value[-1:] == "{'}")
+    return isinstance(value, str) and value.startswith(("[", "{'")) and value[0] + value[-1] in ("[]", "{}")
 
 
 def _from_python(cell: str) -> object:

@@ -71,7 +71,7 @@ def row_records(given: Iterable[Row], file: StrPath, kind: str, notes: Notes, op
 def _usable(rows: list[Row], roles: Roles, shape: str, notes: Notes, *, listed: bool) -> list[Row]:
     """A blank cell is an empty list, unless the file has a way to write one. Among numbers, `NA` is a blank cell."""
     labels = [row.cells[roles["label"]] for row in rows]
-    may_be_blank = listed and shape != "tagged" and not any(as_list(label) == [] for label in labels)
+    may_be_blank = listed and shape != "tagged" and not any(label in ([], "[]") for label in labels)
     texts = {str(label).lower() for label in labels if not is_blank(label)} if not listed else set()
     words = {text for text in texts if not _NUMBER.fullmatch(text) and text not in _TRUTHS}
     missing = words if all(map(_MISSING.fullmatch, words)) and len(texts) > len(words) + 1 else set()
