@@ -40,15 +40,14 @@ def rows(tasks: Iterable[tuple[int, Json]], source: Source) -> Iterator[Row]:
         if not is_reviewed and any(task.get("predictions") for _, task in tasks):
             logger.warning("%s: no task has an annotation, so the unreviewed pre-annotations are read.", source.file)
         chosen, controls = [], set[str]()
+        is_wanted = _is_region if (has_spans := source.kind in ("ner", "relation")) else _is_verdict
         for number, task in tasks:
             if answer := _chosen(_annotations(task) if is_reviewed else task.get("predictions") or [], source):
                 chosen.append((number, task, results := answer["result"] or []))
-                controls |= {result["from_name"] for result in results if _is_verdict(result)}
+                controls |= {result["from_name"] for result in results if is_wanted(result)}
+        control = _control(controls, source) if chosen and (source.options.label_column or not has_spans) else ""
         for number, task, results in chosen:
-            if source.kind in ("ner", "relation"):
-                labels = _spans(results, source, number)
-            else:
-                labels = _verdict(results, _control(controls, source), source)
+            labels = _spans(results, control, source, number) if has_spans else _verdict(results, control, source)
             yield Row.of(number, _data(task) | labels)
     except (AttributeError, TypeError, KeyError, IndexError) as error:
         problem = f"task {number} is not as Label Studio exports it ({error!r}). Export the project as JSON again."
@@ -75,6 +74,10 @@ def _chosen(annotations: list[Json], source: Source) -> Json | None:
     return max(reversed(kept), key=lambda one: precedence(one.get, "id"), default=None)
 
 
+def _is_region(result: Json) -> bool:
+    return result.get("type") == "labels"
+
+
 def _is_verdict(result: Json) -> bool:
     """Whether it speaks of the whole text. The same controls can also describe one region."""
     return result.get("type") in _VERDICTS and "start" not in result["value"]
@@ -85,8 +88,8 @@ def _control(controls: set[str], source: Source) -> str:
     fitting = [name for name in controls if asked is None or normalise(name) == normalise(asked)]
     if len(fitting) != 1:
         found = f"The project's are: {', '.join(sorted(controls))}. Name one with --label_column."
-        problem = f"needs one Choices or Rating control for {source.kind}."
-        raise InputError.at(source.file, None, f"{problem} {found if controls else 'For spans, use --task ner.'}")
+        problem = f"needs one control that gives the labels for {source.kind}."
+        raise InputError.at(source.file, None, f"{problem} {found if controls else 'It has none. Check --task.'}")
     return fitting[0]
 
 
@@ -98,12 +101,11 @@ def _verdict(results: list[Json], control: str, source: Source) -> Json:
     return {source.options.label_column or NAMES[source.kind]["label"][0]: given}
 
 
-def _spans(results: list[Json], source: Source, number: int) -> Json:
-    asked = source.options.label_column if source.kind == "ner" else None
+def _spans(results: list[Json], control: str, source: Source, number: int) -> Json:
     if odd := [result["type"] for result in results if result.get("type") in _NOT_OFFSETS]:
         problem = f"task {number} has {odd[0]}, whose offsets do not count a plain text. Label in a <Text> tag."
         raise InputError.at(source.file, None, problem)
-    regions = [r for r in results if r.get("type") == "labels" and asked in (None, r.get("from_name"))]
+    regions = [result for result in results if _is_region(result) and control in ("", result["from_name"])]
     if len({region.get("to_name") for region in regions}) > 1:
         problem = f"task {number} has spans in several texts. Choose one with --text_column and --label_column."
         raise InputError.at(source.file, None, problem)
@@ -119,8 +121,8 @@ def _spans(results: list[Json], source: Source, number: int) -> Json:
             index_of.setdefault(region.get("id"), len(entities))
             entities += [entity | {"concepts": ids} for entity in found]
     if source.kind == "ner":
-        return {asked or "entities": entities}
-    return {"entities": entities, "relations": [*_relations(results, index_of, source)]}
+        return {source.options.label_column or "entities": entities}
+    return {"entities": entities, source.options.label_column or "relations": [*_relations(results, index_of, source)]}
 
 
 def _relations(results: list[Json], index_of: dict[object, int], source: Source) -> Iterator[Json]:

@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -68,7 +68,7 @@ def _sections(record: Record, result: Result) -> list[Section]:
     return sections if sections and fit else [Section(name="", start=0, end=len(result["text"]))]
 
 
-def _infons(given: dict[str, object]) -> dict[str, str]:
+def _infons(given: Mapping[str, object]) -> dict[str, str]:
     return {key: str(value) for key, value in given.items() if value not in (None, "")}
 
 

@@ -35,7 +35,7 @@ class Project:
         yield "["
         for number, (record, result) in enumerate(results):
             given = dict(result)
-            data = {key: given[key] for key in ("id", "text", "text_pair") if key in given}
+            data: Json = {key: given[key] for key in ("id", "text", "text_pair") if key in given}
             data |= zip(
                 kept_names(kept := kept_cells(record), {*data, "id"}), map(_as_text, kept.values()), strict=True
             )

@@ -54,7 +54,8 @@ def _label_studio(rows: list[Row], file: StrPath, kind: str, notes: Notes, optio
     if spans and kind == "relation":
         raise InputError.at(file, None, "is a short export of Label Studio, which drops relations. Export as JSON.")
     if spans and kind == "ner":
-        asked = normalise(options.label_column or "")
+        if (asked := normalise(options.label_column or "")) not in ("", *spans):
+            raise InputError.at(file, None, f"has no spans under {asked!r}, but under: {', '.join(spans)}.")
         for item in items:
             regions = (r for name in ([asked] if asked else spans) for r in as_list(item.get(name)) or [])
             item[asked or "entities"] = [e for r in regions if isinstance(r, dict) for e in region_entities(r, notes)]

@@ -85,6 +85,9 @@ def test_label_studio_gives_each_task_its_ground_truth_or_else_its_latest_annota
     tasks += [task(right, later | {"was_cancelled": True}), task(predictions=[wrong])]
     assert found(load("ner", tasks)) == [FOUND, FOUND, [], FOUND]
     assert sorted(load.notes.values()) == [1, 1, 2]
+    assert found(load("ner", [task([REGIONS[0], REGIONS[1] | {"from_name": "b"}])], label_column="b")) == [FOUND[1:]]
+    with pytest.raises(InputError, match="The project's are: ner"):
+        load("ner", tasks, label_column="nre")
 
 
 def test_label_studio_relations_follow_their_direction(load):
@@ -119,7 +122,9 @@ def test_label_studios_short_exports(load, as_csv):
     ]
     if as_csv:
         rows = table(rows[0], *([json.dumps(v) if isinstance(v, list | dict) else v for v in r.values()] for r in rows))
-    assert found(load("ner", rows)) == [FOUND, []]
+    assert found(load("ner", rows)) == found(load("ner", rows, label_column="ner")) == [FOUND, []]
+    with pytest.raises(InputError, match="no spans under 'nre'"):
+        load("ner", rows, label_column="nre")
     assert labels(load("classification", rows)) == [["a", "b"], ["a"]]
     with pytest.raises(InputError, match=r"drops relations. Export as JSON"):
         load("relation", rows)

@@ -18,6 +18,10 @@ def test_the_tutorial_leads_from_files_to_a_pushed_model(hub, bert, cli, tmp_pat
     monkeypatch.chdir(tmp_path)
     printed = []
     for arguments in commands(PAGE):
+        if "reviewed.json" in arguments:  # the annotator submits all but the last task as they are
+            *tasks, last = json.loads(Path("tasks.json").read_text(encoding="utf-8"))
+            tasks = [task | {"annotations": task["predictions"]} for task in tasks]
+            Path("reviewed.json").write_text(json.dumps([*tasks, last]))
         status, output, errors = cli(*(argument.replace("you/", f"{USER}/") for argument in arguments))
         assert status == 0, errors
         printed += [line.split() for line in (output + errors).splitlines()]
@@ -44,6 +48,8 @@ def test_the_tutorial_leads_from_files_to_a_pushed_model(hub, bert, cli, tmp_pat
     assert {"D1-02", "D1-05"} <= {row["concept_id"] for row in heart} <= {"D1-02", "D1-04", "D1-05", "D1-07"}
     assert "<mark>heart failure</mark>" in Path("heart.html").read_text(encoding="utf-8")
     assert (classes[0]["concept_name"], classes[0]["documents"]) == ("Cardiovascular disease", "3")
+    assert ["records", "2"] in printed and Path("tagger-2/config.json").exists()
+    assert '<Label value="Disease" />' in Path("tasks.config.xml").read_text(encoding="utf-8")
     names = {}
     exec("".join(blocks(PAGE, "python")).replace("you/", f"{USER}/"), names)
     for note in notes:
