@@ -86,6 +86,12 @@ class TermIndex:
         vars(index)["vocabulary"] = vocabulary
         return index
 
+    def extended(self, terms: Iterable[tuple[int, bool, str]], lexicon: Lexicon) -> "TermIndex":
+        """The same as an index that can be saved, of a `lexicon` that has grown by these terms."""
+        index = self.with_terms(terms)
+        grown = {"words": pack(index.vocabulary.words, level=1), "num_concepts": np.array([len(lexicon)])}
+        return TermIndex(index.arrays | grown, lexicon.digest)
+
     @classmethod
     def load(cls, file: str | PathLike[str]) -> "TermIndex":
         try:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from huggingface_hub import ModelCard
 from graftbert.cli.demo_corpus import ONTOLOGY
 from graftbert.data_scripts.errors import InputError
 from graftbert.model_cards.licences import checkpoint_objections
+from graftbert.modeling.normalising_candidates import Name
 from graftbert.training import build_knowledge, regraft
 from graftbert.training.grafting.checkpoints import load_finetuned
 from graftbert.training.grafting.contents import checkpoint_files
@@ -62,6 +64,19 @@ def test_what_was_learnt_stays_and_the_new_concept_is_read(tagger, extended, cor
     assert any("from-snomed" in objection.reason for objection in checkpoint_objections(config))
     assert not (out / "test_results.json").exists()
     assert "lexicon.safetensors" not in withhold(checkpoint_files(out, config), config, tmp_path)
+
+
+def test_new_concepts_are_identified_and_learned_names_stay(tagger, extended, ids, tmp_path):
+    source, (_, tokenizer) = shutil.copytree(tagger, tmp_path / "model"), load_finetuned(tagger, device="cpu")
+    learned = replace(tokenizer.normaliser.learned, names=[Name("Disease", "ward wobble", [ids[-2]], 3)])
+    tokenizer.normaliser.learned = learned
+    tokenizer.save_pretrained(source)
+    further = extend(extended, tmp_path, f"id,name,parent\n1,mauve knuckle rash,{ids[-1]}\n")
+    _, tokenizer = load_finetuned(regraft(source, knowledge=further, output_dir=tmp_path / "out"), device="cpu")
+    texts = ["mauve knuckel rash", "toe, teal", "ward wobbles"]  # none is a term
+    found = tokenizer.normaliser.identify(texts, [[(0, len(text), "Disease")] for text in texts], min_score=0)
+    assert [identity["concept"]["id"] for (identity,) in found] == ["1", "0", ids[-2]]
+    assert tokenizer.normaliser.learned.as_json() == learned.as_json()
 
 
 def test_a_release_that_renumbers_the_concepts(tagger, knowledge, ids, tmp_path):

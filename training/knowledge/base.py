@@ -68,16 +68,18 @@ class KnowledgeBase:
 
     def save(self, output_dir: Source, concepts: Iterable[Concept], parents: Mapping[str, list[str]]) -> None:
         """Write the folder. `concepts` are those that the lexicon was built from, in the same order."""
-        self.write(output_dir, (concept_line(concept, parents.get(concept.id, [])) for concept in concepts))
+        lines = (concept_line(concept, parents.get(concept.id, [])) for concept in concepts)
+        self.write(output_dir, lines, TermIndex.build(self.lexicon))
 
-    def write(self, output_dir: Source, concept_lines: Iterable[bytes]) -> None:
+    def write(self, output_dir: Source, concept_lines: Iterable[bytes], index: TermIndex | None) -> None:
         tensors: dict[str, np.ndarray] = {}
         for number, block in enumerate(self.blocks):
             tensors |= {f"blocks.{number}.vectors": block.vectors, f"blocks.{number}.rows": block.rows}
         header = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **self.record}
         with staged(output_dir, last=RECORD_FILE) as folder:
             self.lexicon.save(folder / LEXICON_FILE)
-            TermIndex.build(self.lexicon).save(folder / INDEX_FILE)
+            if index is not None:
+                index.save(folder / INDEX_FILE)
             save_file(tensors, folder / VECTORS_FILE)
             with (folder / CONCEPTS_FILE).open("wb") as lines:
                 lines.writelines(concept_lines)

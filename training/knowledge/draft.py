@@ -97,7 +97,10 @@ class Draft:
             entry.parents = united(filter(None, (self.retired.get(parent, parent) for parent in entry.parents)))
         progress = tqdm(entries, desc="indexing terms", unit=" concepts", unit_scale=True, delay=3, mininterval=1)
         lexicon = Lexicon.build(
-            ((e.id, e.name, e.terms) for e in progress), matching=self.old.matching, variants=variants
+            ((e.id, e.name, e.terms) for e in progress),
+            matching=self.old.matching,
+            version=self.old.version,
+            variants=variants,
         )
         return lexicon.placed([entry.place for entry in entries])
 

@@ -15,6 +15,7 @@ from graftbert.data_scripts.records.ontology import UNSTATED_LICENCE, Triple
 from graftbert.model_cards.licences import is_restricted
 from graftbert.model_cards.records import KnowledgeRecord, SourceRecord
 from graftbert.modeling.linking_lexicon import Lexicon
+from graftbert.modeling.normalising_index import INDEX_FILE, TermIndex
 
 from ..core.options import Source
 from . import merging
@@ -25,6 +26,7 @@ from .options import BuildOptions
 from .references import References
 from .selection import StopList, join, select
 from .summary import describe
+from .terms import term_index
 from .variants import english_variants
 from .vectors.neighbours import grown
 
@@ -32,6 +34,7 @@ logger = logging.getLogger(__name__)
 
 # The share of a source's concepts past which a file is its new release. A table may well be a long list of additions.
 RELEASE_SHARE, RENAMED_TABLE_SHARE = 0.5, 0.9
+FEW_TERMS = 0.05  # for each concept
 
 
 def extend_knowledge(sources: Sequence[Source], settings: BuildOptions, folder: Path) -> None:
@@ -75,9 +78,8 @@ def extend_knowledge(sources: Sequence[Source], settings: BuildOptions, folder: 
         records[ontology.name] = _renewed(records[ontology.name], record) if ontology.name in releases else record
     _report(draft, alone)
     _report_terms(draft, lexicon)
-    KnowledgeBase(lexicon, blocks, _record(base, lexicon, list(records.values()), stop_list)).write(
-        folder, draft.lines()
-    )
+    knowledge = KnowledgeBase(lexicon, blocks, _record(base, lexicon, list(records.values()), stop_list))
+    knowledge.write(folder, draft.lines(), _index(lexicon, draft, home))
 
 
 def _name_sources(
@@ -171,6 +173,16 @@ def _blocks(
     for own in alone:
         own_block.get(draft[own].sources[0], blocks[0]).rows[new[own]] = MEAN_ROW
     return blocks, alone
+
+
+def _index(lexicon: Lexicon, draft: Draft, home: Path) -> TermIndex | None:
+    """A few terms join the old index, whose words keep their weights. An older knowledge base stays without one."""
+    if not draft.only_adds or len(draft.added_terms) > FEW_TERMS * len(lexicon):
+        return TermIndex.build(lexicon)
+    if not (home / INDEX_FILE).exists():
+        return None
+    terms = ((lexicon.concept_number(own), term == draft[own].name, term) for own, term in draft.added_terms)
+    return term_index(draft.old, home).extended(terms, lexicon)
 
 
 def _renewed(old: SourceRecord, new: SourceRecord) -> SourceRecord:
