@@ -75,7 +75,7 @@ def main(arguments: Sequence[str]) -> None:
                 kind,
                 reading.kept,
                 output=options.output,
-                labels=task.model.config.id2label.values(),
+                labels=task.labels,
             )
     log_notes(task, name_of(options.path))
     if branches:

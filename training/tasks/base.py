@@ -66,6 +66,11 @@ class Task(ABC):
         """Fit whatever else the training records decide, before any example is made."""
 
     @property
+    def labels(self) -> list[str]:
+        """Those of the head."""
+        return list(self.model.config.id2label.values())
+
+    @property
     def batch_size(self) -> int:
         return 32
 

@@ -23,6 +23,10 @@ class DictionaryEntities(Entities):
     def __init__(self, dictionary: Dictionary) -> None:
         super().__init__(dictionary, cast(DocumentTokenizer, dictionary))
 
+    @property
+    def labels(self) -> list[str]:
+        return [f"B-{label}" for label in self.model.types]
+
     def known_labels(self, test: Sequence[Record]) -> set[str]:
         return set(self.model.types)
 
