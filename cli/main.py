@@ -9,7 +9,7 @@ from graftbert.training.core.command_line import choose, run
 COMMANDS = {
     "demo": "run the whole job on a small synthetic ontology and corpus",
     "knowledge": "build a knowledge base from ontologies, link text with it, or plot it",
-    "graft": "graft a knowledge base or a vocabulary graph onto a BERT",
+    "graft": "graft a knowledge base or a vocabulary graph onto an encoder",
     "regraft": "give a trained model an extended knowledge base, with no training",
     "pretrain": "pretrain a model further on a corpus, grafting it first if need be",
     "finetune": "fine-tune a model on a task, grafting it first if need be",
@@ -29,6 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: Sequence[str]) -> None:
-    description = "Adapt any BERT to a specialised domain by grafting a graph onto it."
+    description = "Adapt any encoder to a specialised domain by grafting a graph onto it."
     command = choose("graftbert", "command", COMMANDS, arguments, description)
     import_module(f"graftbert.cli.{command}").main(arguments[1:])

@@ -1,6 +1,7 @@
 """The commands on encoders that are not BERTs. `test_every_encoder.py` holds each family to the same checks."""
 
 import json
+import sys
 
 import pytest
 import torch
@@ -141,3 +142,17 @@ def test_a_family_that_cannot_work_is_refused_by_name(tmp_path, settings, messag
 def test_what_an_encoder_cannot_do_is_refused(roberta, corpus, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         finetune(roberta, **corpus, **options, output_dir=tmp_path)
+
+
+def test_a_family_that_pads_its_input_is_refused(tmp_path):
+    base = write_encoder("longformer", tmp_path / "base", tokenizer="roberta", attention_window=8)
+    with pytest.raises(InputError, match="longformer model, whose layers do not each read one vector a token"):
+        graft(base, output_dir=tmp_path / "m")
+
+
+def test_a_sentencepiece_file_alone_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentencepiece", None)
+    (tmp_path / "config.json").write_text('{"model_type": "deberta-v2"}')
+    (tmp_path / "spm.model").touch()
+    with pytest.raises(InputError, match=r"\.\[sentencepiece\]"):
+        graft(tmp_path, output_dir=tmp_path / "m")

@@ -11,3 +11,11 @@ def require_gensim(purpose: str, instead: str) -> None:
             f'{purpose} needs gensim. Install the extra with `pip install ".[gensim]"` in a clone of GraftBERT '
             f"(gensim 4.4 has no wheel for Python 3.14), or {instead}."
         )
+
+
+def require_sentencepiece(purpose: str) -> None:
+    if not all(map(find_spec, ("sentencepiece", "google", "google.protobuf"))):
+        raise InputError(
+            f"{purpose} needs sentencepiece and protobuf. "
+            'Install the extra with `pip install ".[sentencepiece]"` in a clone of GraftBERT.'
+        )

@@ -1,6 +1,7 @@
 """Read any encoder that is not a BERT with WordPiece, and refuse by name one that cannot be grafted."""
 
 import copy
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -16,13 +17,16 @@ from transformers import (
     TokenizersBackend,
 )
 from transformers.models.bert.modeling_bert import BertPooler, BertPredictionHeadTransform
+from transformers.utils import cached_file
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.modeling import EnhancedEncoderConfig, EnhancedEncoderTokenizer
 from graftbert.modeling.configuration import Json
 from graftbert.modeling.head_language import word_transform
 from graftbert.modeling.modeling_backbone import layer_lists, open_layers, run
+from graftbert.modeling.tokenization_concepts import TOKENIZER_FILE
 
+from ..core.extras import require_sentencepiece
 from .checkpoints import load_weights, opening, quiet_transformers, read_settings
 from .parts import TRANSFORM, Decoder, Parts
 
@@ -30,20 +34,23 @@ FAMILIES = "BERT, RoBERTa, XLM-R, DistilBERT, DeBERTa, ELECTRA, MPNet or ModernB
 _OF_THE_SAVER = ("_name_or_path", "architectures", "auto_map", "id2label", "label2id", "dtype", "torch_dtype")
 _HEAD_ACTIVATIONS = ("classifier_activation", "activation", "hidden_act")
 _SPECIAL_TOKENS = ("cls_token", "sep_token", "pad_token")
+_SENTENCEPIECE_FILES = ("spm.model", "sentencepiece.bpe.model", "spiece.model", "sentencepiece.model")
 _PROBE = "Low blood pressure."
 
 
 def refusal(source: str, kind: str, reason: str) -> InputError:
-    return InputError(
-        f"{source} cannot be grafted: it is a {kind} model, {reason}. Give an encoder such as {FAMILIES}."
-    )
+    named = f"{'an' if str(kind).startswith(tuple('aeiox')) else 'a'} {kind}"
+    return InputError(f"{source} cannot be grafted: it is {named} model, {reason}. Give an encoder such as {FAMILIES}.")
 
 
 def describe_encoder(source: str, settings: Json) -> Json:
     """Its settings, with its width and its usable length under BERT's names. No weight is read."""
     config = _backbone_config(source, settings)
-    with opening(source), torch.device("meta"):
-        backbone = AutoModel.from_config(config)
+    try:
+        with opening(source), torch.device("meta"):
+            backbone = AutoModel.from_config(config)
+    except TypeError as error:
+        raise refusal(source, config.model_type, "which transformers cannot build from its config.json") from error
     if not hasattr(config, "num_hidden_layers") or len(layer_lists(backbone)) != 1:
         raise refusal(source, config.model_type, "whose layers are shared or are not one stack")
     return settings | {"hidden_size": config.hidden_size, "max_position_embeddings": _longest_input(backbone)}
@@ -56,7 +63,8 @@ def load_encoder(source: str) -> Parts:
     tokenizer = _load_tokenizer(source, own)
     backbone = load_weights(AutoModel, source, config=own, trust_remote_code=False)
     probe = torch.tensor([tokenizer(_PROBE)["input_ids"]])
-    _require_plain_stack(source, backbone, probe)
+    for ids in (probe, probe[:, 1:]):  # some families pad to a multiple of their window
+        _require_plain_stack(source, backbone, ids)
     tokenizer.model_max_length = _longest_input(backbone)
     config = EnhancedEncoderConfig(
         backbone_config=_backbone_config(source, settings),
@@ -102,6 +110,11 @@ def _longest_input(backbone: PreTrainedModel) -> int:
 
 
 def _load_tokenizer(source: str, config: PreTrainedConfig) -> EnhancedEncoderTokenizer:
+    with opening(source):
+        has = partial(cached_file, source, _raise_exceptions_for_missing_entries=False)
+        needs_converting = not has(TOKENIZER_FILE) and any(map(has, _SENTENCEPIECE_FILES))
+    if needs_converting:
+        require_sentencepiece(f"{source} has no {TOKENIZER_FILE}. Converting its vocabulary")
     try:
         with opening(source):
             own = AutoTokenizer.from_pretrained(source, config=config, trust_remote_code=False)
