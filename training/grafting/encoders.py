@@ -172,7 +172,8 @@ def _add_word_head(source: str, parts: Parts, probe: torch.Tensor) -> None:
         )
     decoder, inside = model.get_output_embeddings(), set(model.base_model.modules())
     layers = [layer for layer in model.modules() if layer not in inside and layer is not decoder]
-    dense, norms = ([layer for layer in layers if isinstance(layer, kind)] for kind in (nn.Linear, nn.LayerNorm))
+    dense = [layer for layer in layers if isinstance(layer, nn.Linear)]
+    norms = [layer for layer in layers if isinstance(layer, nn.LayerNorm)]
     if report["missing_keys"] or len(dense) != 1 or len(norms) != 1 or not isinstance(decoder, nn.Linear):
         return
     if decoder.weight.shape != (config.vocab_size, config.piece_size):

@@ -1,6 +1,6 @@
 """Hide tokens, and only then derive the model's other inputs, so that none of them depends on what is hidden."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,15 +61,15 @@ class Masker:
 
         for name in sorted(_OF_THE_TEXT.intersection(names)):
             columns = iter(self._derive(name, shown))
-            first, last = ([framed(CLS)], [framed(SEP)]) if name == "character_ids" else ([0], [0])
+            first, last = (framed(CLS), framed(SEP)) if name == "character_ids" else (0, 0)
             for example, pair in zip(examples, pairs, strict=True):
-                example[name] = [*first, *(value for _ in pair.segments for value in (*next(columns), *last))]
+                example[name] = [first, *(value for _ in pair.segments for value in (*next(columns), last))]
         batch = pad(examples, self.tokenizer.pad_token_id)
         if pairs[0].label is None:
             return batch
         return {**batch, "next_sentence_label": torch.tensor([pair.label for pair in pairs])}
 
-    def _derive(self, name: str, shown: list[Shown]) -> list[np.ndarray] | list[list[tuple[int, ...]]]:
+    def _derive(self, name: str, shown: list[Shown]) -> Sequence[Iterable[object]]:
         """An input of each segment, from what the model sees of it."""
         if name == "character_ids":
             return list(map(self._spell, shown))
