@@ -29,6 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: Sequence[str]) -> None:
-    description = "Adapt any encoder to a specialised domain by grafting a graph onto it."
+    description = "Adapt a BERT or another encoder to a specialised domain by grafting a graph onto it."
     command = choose("graftbert", "command", COMMANDS, arguments, description)
     import_module(f"graftbert.cli.{command}").main(arguments[1:])
