@@ -14,25 +14,8 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
 from graftbert.modeling.linking import Linker
-from graftbert.modeling.linking_abbreviations import find_uses
 from graftbert.modeling.linking_lexicon import LEXICON_FILE, Lexicon
-
-
-def overlapping(span, others):
-    return [other for other in others if other[0] < span[1] and span[0] < other[1]]
-
-
-def cause(span, others, links, short_forms):
-    """Why `span` is not among `others`. The first cause that fits is taken."""
-    if span[:2] in {other[:2] for other in others}:
-        return "type"
-    if overlapping(span, others):
-        return "boundary"
-    if span[:2] in short_forms:
-        return "abbreviation"
-    if span[:2] in {mention[:2] for mention in links}:
-        return "linked as a whole"
-    return "linked in part" if overlapping(span, links) else "no link"
+from graftbert.training.tasks.error_causes import FALSE_ALARM, MISSED, Evidence, Spans
 
 
 def count_errors(records, predictions, lexicon):
@@ -40,11 +23,10 @@ def count_errors(records, predictions, lexicon):
     for record, prediction in zip(records, predictions, strict=True):
         gold = {(e["start"], e["end"], e["label"]) for e in record["entities"]}
         found = {(e["start"], e["end"], e["entity_group"]) for e in prediction["entities"]}
-        links = Linker(lexicon).link(record["text"])
-        short_forms = {use[:2] for use in find_uses(record["text"])}
-        counts.update(f"missed: {cause(span, found, links, short_forms)}" for span in gold - found)
-        counts.update(f"false alarm: {cause(span, gold, links, short_forms)}" for span in found - gold)
-        unlinked = {span for span in gold if not overlapping(span, links)}
+        evidence = Evidence(record["text"], Linker(lexicon).link(record["text"]))
+        for error, own, others in ((MISSED, gold - found, Spans(found)), (FALSE_ALARM, found - gold, Spans(gold))):
+            counts.update(f"{error}: {evidence.cause(error, span, others).name}" for span in own)
+        unlinked = {span for span in gold if not evidence.links.touching(*span[:2])}
         counts.update({"gold with no link": len(unlinked), "gold with no link, found": len(unlinked & found)})
     return counts
 

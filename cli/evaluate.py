@@ -16,5 +16,5 @@ def main(arguments: Sequence[str]) -> None:
     add_model_options(parser)
     add_types_option(parser)
     add_data_options(parser, without=("train_file", "validation_file", "group_column"))
-    parser.add_argument("--output_dir", help="also write the scores and the predictions there")
+    parser.add_argument("--output_dir", help="also write the scores, the predictions and the errors there")
     print(json.dumps(training.evaluate(**vars(parser.parse(arguments)))))

@@ -1,19 +1,26 @@
 """Score a saved model."""
 
 import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from tqdm.auto import tqdm
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import require_unused, staged
 from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
+from graftbert.data_scripts.outputs.error_report import PAGE_FILE, Error, write_errors
 from graftbert.data_scripts.records import KINDS, NO_RELATION, labels_of
-from graftbert.modeling.text_records import Record
+from graftbert.modeling.text_records import Prediction, Record
 
 from ..core.options import Source, checked, resolve, shows
 from ..knowledge.types import Types
 from ..tasks import Task
+from ..tasks.error_causes import entity_errors, label_errors
 from ..tasks.limits import require_within_limits
 from ..tasks.metrics import Scores
+from ..tasks.missed_terms import missed_terms
 from ..tasks.opening import open_task
 from ..tasks.prediction import output_record, predict_all
 from ..tasks.results import log_notes, log_scores, with_prefix, write_json, write_lines
@@ -39,7 +46,7 @@ def evaluate(
     Args:
         model: Its folder or Hub id. With `types`, a knowledge base's.
         types: What a knowledge base tags: `{"Disease": ["C", "F03"]}`, or `["Disease=C,F03"]`.
-        output_dir: Where to write the scores and the predictions too.
+        output_dir: Where to write the scores, the predictions and the errors too.
         batch_size: Windows run at once.
         device: Such as `cpu` or `cuda:1`. Default: the accelerator, if there is one.
         dtype: `float32`, `bfloat16` or `float16`.
@@ -66,10 +73,27 @@ def evaluate(
     log_scores(task, "test", scores)
     results = with_prefix("test", task, scores)
     if folder:
+        has_errors = task.answer != "score"  # a similarity is neither right nor wrong
         with staged(folder, last="test_results.json") as scratch:
             write_json(scratch / "test_results.json", results)
             write_lines(scratch / "test_predictions.jsonl", map(output_record, records, predictions))
+            if has_errors:
+                score = f"{task.metric.capitalize()} {scores[task.metric]:.4f}"
+                about = [f"{model} on {options.test_file or options.task}", score]
+                _show_errors(scratch, task, records, predictions, about)
+        if has_errors:
+            logger.info("To see the errors, open %s", folder / PAGE_FILE)
     return results
+
+
+def _show_errors(
+    folder: Path, task: Task, records: Sequence[Record], predictions: Sequence[Prediction], about: Sequence[str]
+) -> None:
+    is_tagger, errors = task.answer == "entities", list[Error]()
+    for row in tqdm(range(len(records)), "Sorting errors", unit="record", delay=2, leave=False):
+        compared = row, records[row], predictions[row]
+        errors += entity_errors(task.tokenizer, *compared) if is_tagger else label_errors(*compared)
+    write_errors(folder, records, errors, missed_terms(task.tokenizer, records, errors) if is_tagger else [], about)
 
 
 def _check_labels(model: Source, task: Task, records: list[Record]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from graftbert.modeling.linking_lexicon import Lexicon, split_id
 from graftbert.modeling.prediction_concepts import Knowing, given_in, identified
@@ -19,6 +20,11 @@ def has_ids(records: Sequence[Record]) -> bool:
 
 def ids_of(entity: FoundEntity) -> list[str]:
     return [concept["id"] for concept in entity.get("concepts", [entity["concept"]] if "concept" in entity else [])]
+
+
+def comparable(lexicon: Lexicon, concept_id: str) -> int | str:
+    """The same for every spelling of an id."""
+    return lexicon.resolve(concept_id) or split_id(concept_id)[1]
 
 
 def scored_concepts(knowing: Knowing, records: Sequence[Record], found: Sequence[Prediction]) -> Scores:
@@ -43,10 +49,7 @@ def concept_scores(
 
     A gold id that the lexicon lacks is a miss.
     """
-
-    def same(concept_id: str) -> int | str:
-        return lexicon.resolve(concept_id) or split_id(concept_id)[1]
-
+    same = partial(comparable, lexicon)
     gold = {
         ((row, entity["start"], entity["end"], same(own)), entity["label"])
         for row, record in enumerate(records)
