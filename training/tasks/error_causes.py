@@ -85,8 +85,8 @@ def entity_errors(knowing: Knowing, row: int, record: Record, prediction: Predic
     """A miss stands beside the nearest prediction over it, which then has no error of its own."""
     lexicon, text = knowing.lexicon, read_layout(record["text"]).text
     gold: dict[Tagged, list[str]] = defaultdict(list)
-    for entity in record["entities"]:
-        gold[entity["start"], entity["end"], entity["label"]] += entity.get("concepts", ())
+    for marked in record["entities"]:
+        gold[marked["start"], marked["end"], marked["label"]] += marked.get("concepts", ())
     found = {(e["start"], e["end"], e["entity_group"]): ids_of(e) for e in prediction["entities"]}
     evidence = Evidence(text, None if lexicon is None else knowing.link_unwrapped([text])[0])
     all_gold, all_found = Spans(gold), Spans(found)
