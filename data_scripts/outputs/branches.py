@@ -61,11 +61,14 @@ class Branches:
         found = {node for node, above in parents.items() if not above}
         for _ in range(min(level, len(parents)) - 1):
             found = {node for node, above in parents.items() if not found.isdisjoint(above)} | (found & {concept})
+        numbers = self._tree_numbers(concept)
         if (inside := self.inside) is not None:
             tops = {node for node, above in parents.items() if inside[node] and not inside[above].any()}
             found = {node for node in found if inside[node]} or tops
+            starts = tuple(f"{number}." for top in tops for number in self._tree_numbers(top))
+            numbers = [number for number in numbers if f"{number}.".startswith(starts)]
         # In MeSH, a parent has places that its child does not share: Pain is a Sensation, but no natural science.
-        places = {".".join(number.split(".")[:level]) for number in self._tree_numbers(concept)}
+        places = {".".join(number.split(".")[:level]) for number in numbers}
         found = {node for node in found if not places.isdisjoint(self._tree_numbers(node))} or found
         return [(self.lexicon.concept_id(node), self.lexicon.concept_name(node)) for node in sorted(found or {concept})]
 

@@ -104,6 +104,14 @@ def test_asking_by_hierarchy(counted, options, expected):
     assert counted(*options, "--knowledge", "kb") == expected
 
 
+def test_rolling_up_under_a_branch_follows_only_that_branchs_tree():
+    places = {"T": ([], ["T1"]), "G": ([], ["G1"]), "site": (["T"], ["T1.1"])}
+    places |= {"gland": (["site", "G"], ["T1.1.1", "G1.1"]), "ovary": (["gland"], ["T1.1.1.1", "G1.1.1"])}
+    lexicon = Lexicon.build((key, key, [key]) for key in places).placed([Place(*own) for own in places.values()])
+    assert Branches(lexicon, None).rolled_up("ovary", 2) == [("site", "site"), ("gland", "gland")]
+    assert Branches(lexicon, ["T"]).rolled_up("ovary", 2) == [("site", "site")]
+
+
 def test_a_composite_mention_or_a_relation_is_kept_for_any_one_part(counted):
     branches = Branches(Lexicon.load(f"kb/{LEXICON_FILE}"), ["H"])
     result = json.loads(line("a", ("pain", "P"), ("stroke and flutter", "SF"), ("ague", "")))
