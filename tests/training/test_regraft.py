@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,8 +9,8 @@ from huggingface_hub import ModelCard
 from graftbert.cli.demo_corpus import ONTOLOGY
 from graftbert.data_scripts.errors import InputError
 from graftbert.model_cards.licences import checkpoint_objections
-from graftbert.modeling.normalising_candidates import Name
 from graftbert.training import build_knowledge, regraft
+from graftbert.training.finetuning.normaliser import learn_normaliser
 from graftbert.training.grafting.checkpoints import load_finetuned
 from graftbert.training.grafting.contents import checkpoint_files
 from graftbert.training.grafting.withholding import withhold
@@ -68,14 +67,19 @@ def test_what_was_learnt_stays_and_the_new_concept_is_read(tagger, extended, cor
 
 def test_new_concepts_are_identified_and_learned_names_stay(tagger, extended, ids, tmp_path):
     source, (_, tokenizer) = shutil.copytree(tagger, tmp_path / "model"), load_finetuned(tagger, device="cpu")
-    learned = replace(tokenizer.normaliser.learned, names=[Name("Disease", "ward wobble", [ids[-2]], 3)])
-    tokenizer.normaliser.learned = learned
+    named = {"ward wobble": ids[-2], "ward shiver": "1"}  # the second is not in the knowledge base yet
+    train = [
+        {"text": text, "entities": [{"start": 0, "end": len(text), "label": "Disease", "concepts": [own]}]}
+        for text, own in named.items()
+    ]
+    tokenizer.normaliser = learn_normaliser(tokenizer.lexicon, tokenizer.normaliser.index, train, [])
+    learned = tokenizer.normaliser.learned
     tokenizer.save_pretrained(source)
     further = extend(extended, tmp_path, f"id,name,parent\n1,mauve knuckle rash,{ids[-1]}\n")
     _, tokenizer = load_finetuned(regraft(source, knowledge=further, output_dir=tmp_path / "out"), device="cpu")
-    texts = ["mauve knuckel rash", "toe, teal", "ward wobbles"]  # none is a term
+    texts = ["mauve knuckel rash", "toe, teal", "ward wobbles", "ward shiver"]  # none is a term
     found = tokenizer.normaliser.identify(texts, [[(0, len(text), "Disease")] for text in texts], min_score=0)
-    assert [identity["concept"]["id"] for (identity,) in found] == ["1", "0", ids[-2]]
+    assert [identity["concept"]["id"] for (identity,) in found] == ["1", "0", ids[-2], "1"]
     assert tokenizer.normaliser.learned.as_json() == learned.as_json()
 
 

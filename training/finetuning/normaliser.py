@@ -91,14 +91,21 @@ def type_counts(lexicon: Lexicon, records: Sequence[Record], types: list[str]) -
 
 
 def _names(lexicon: Lexicon, records: Sequence[Record]) -> list[Name]:
-    """Each mention both as it is written and with its short forms spelt out."""
+    """Each mention both as it is written and with its short forms spelt out.
+
+    A type whose ids are of this vocabulary also keeps those that the lexicon lacks, which a regraft may bring.
+    """
+    resolved = defaultdict(list)
+    for entity in (entity for record in records for entity in record["entities"]):
+        resolved[entity["label"]] += (lexicon.resolve(own) > 0 for own in entity.get("concepts", ()))
+    covered = {label for label, own in resolved.items() if sum(own) > FEWEST_KNOWN * len(own)}
     documents: Counter[tuple[str, str, tuple[str, ...]]] = Counter()
     for record, text, spans in zip(records, *spans_of(records), strict=True):
         documents.update(
             {
                 (entity["label"], name, tuple(entity["concepts"]))
                 for entity, full in zip(record["entities"], written_out(text, spans), strict=True)
-                if any(map(lexicon.resolve, entity.get("concepts", ())))
+                if any(entity["label"] in covered or lexicon.resolve(own) for own in entity.get("concepts", ()))
                 for name in (full, " ".join(text[entity["start"] : entity["end"]].split()))
             }
         )

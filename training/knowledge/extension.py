@@ -69,13 +69,17 @@ def extend_knowledge(sources: Sequence[Source], settings: BuildOptions, folder: 
 
     lexicon = draft.lexicon(variants)
     blocks, alone = _blocks(base, lexicon, draft, triples)
+    has_mean = np.any([block.rows == MEAN_ROW for block in blocks], axis=0)
     for ontology in ontologies:
-        kept = [
-            concept for concept in ontology.concepts.values() if ontology.name not in releases or concept.id in draft
-        ]
-        record = describe(ontology, kept, 0, len(alone & ontology.concepts.keys()), ontology.name in has_variants)
-        record["edges"] = dict(Counter(relation for _, relation, _ in triples[ontology.name]).most_common())
-        records[ontology.name] = _renewed(records[ontology.name], record) if ontology.name in releases else record
+        name = ontology.name
+        kept = [own for own in ontology.concepts.values() if name not in releases or lexicon.concept_number(own.id)]
+        with_mean = int(has_mean[[lexicon.concept_number(concept.id) for concept in kept]].sum())
+        record = describe(ontology, kept, 0, with_mean, name in has_variants)
+        if name in releases:
+            records[name] = _renewed(records[name], record)
+        else:
+            record["edges"] = dict(Counter(relation for _, relation, _ in triples[name]).most_common())
+            records[name] = record
     _report(draft, alone)
     _report_terms(draft, lexicon)
     knowledge = KnowledgeBase(lexicon, blocks, _record(base, lexicon, list(records.values()), stop_list))

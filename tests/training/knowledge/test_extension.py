@@ -119,6 +119,7 @@ def test_a_release_renames_and_retires_and_keeps_additions(build, extend, write,
     assert [line["id"] for line in lines] == [new.lexicon.concept_id(n + 1) for n in range(len(lines))]
     assert [(s["name"], *s["files"]) for s in new.record["sources"]] == [("pox", "pox-2.obo"), ("ward", "ward.csv")]
     assert knowledge_objections(new.record)
+    assert new.record["sources"][0]["edges"] == {"is_a": 6}
     assert linked(extend(tmp_path / "pox-2.obo", new_release=False), "jaw pox, toes, digit pox") == [
         "X:6",
         "X:2",
