@@ -95,7 +95,7 @@ def _names(lexicon: Lexicon, records: Sequence[Record]) -> list[Name]:
 
     A type whose ids are of this vocabulary also keeps those that the lexicon lacks, which a regraft may bring.
     """
-    resolved = defaultdict(list)
+    resolved: dict[str, list[bool]] = defaultdict(list)
     for entity in (entity for record in records for entity in record["entities"]):
         resolved[entity["label"]] += (lexicon.resolve(own) > 0 for own in entity.get("concepts", ()))
     covered = {label for label, own in resolved.items() if sum(own) > FEWEST_KNOWN * len(own)}
