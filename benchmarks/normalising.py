@@ -12,10 +12,11 @@ from pathlib import Path
 from graftbert.data_scripts import load_task
 from graftbert.data_scripts.loading import read_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.modeling.normalising import Normaliser
+from graftbert.modeling.normalising import Learned, Normaliser
 from graftbert.modeling.prediction_concepts import given_in, identified
 from graftbert.pipelines.pipeline_base import predict_stream
-from graftbert.training.finetuning.normaliser import fitted, learn_normaliser
+from graftbert.training.finetuning.normaliser import fitted, with_ids_learned
+from graftbert.training.finetuning.type_counts import having_seen, observe
 from graftbert.training.grafting.checkpoints import load_finetuned
 from graftbert.training.knowledge.dictionary import Dictionary
 from graftbert.training.knowledge.terms import TERMS_AT_ONCE, looked_up, open_normaliser
@@ -28,16 +29,12 @@ def changed(records, change):
     return [record | {"entities": list(filter(None, map(change, record["entities"])))} for record in records]
 
 
-def without_ids(records):
-    return changed(records, lambda entity: entity | {"concepts": []})
-
-
-def taught(blank, data):
-    train, validation = data["train"], data["validation"]
-    return {
-        "no ids": learn_normaliser(blank.lexicon, blank.index, without_ids(train), without_ids(validation)),
-        "training ids": learn_normaliser(blank.lexicon, blank.index, train, validation),
-    }
+def taught(blank, data, *, fit=True):
+    train, validation = data["train"], data["validation"] * fit
+    labels = sorted({entity["label"] for record in train for entity in record["entities"]})
+    start = Normaliser(blank.lexicon, blank.index, Learned(labels))
+    typed = having_seen(start, observe(start, train, abbreviations=True))
+    return {"no ids": typed, "training ids": with_ids_learned(typed, train, validation)}
 
 
 def report(title, normaliser, test, found=None):
@@ -80,8 +77,8 @@ options = parser.parse_args()
 data = {split: rows.to_list() for split, rows in load_task("bc5cdr", options.bc5cdr).items()}
 blank = open_normaliser(options.knowledge, None)
 if options.fit:
-    train, validation = data["train"], data["validation"]
-    cases = [(learn_normaliser(blank.lexicon, blank.index, own, []), validation) for own in (train, without_ids(train))]
+    validation = data["validation"]
+    cases = [(own, validation) for own in taught(blank, data, fit=False).values()]
     print(fitted([*cases, (blank, changed(validation, lambda entity: entity | {"label": "any"}))], stiffness=0.3))
     raise SystemExit
 

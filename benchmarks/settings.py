@@ -5,3 +5,4 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BASE = "google-bert/bert-base-uncased"
 
 NO_ADDITIONS = {"abbreviations": False, "concept_dropout": 0, "unlinked_bonus": 0, "consistent_entities": False}
+NO_ADDITIONS |= {"dictionary": False}

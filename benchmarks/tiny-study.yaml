@@ -15,7 +15,7 @@ prepare:
   characters: {command: graft, model_name_or_path: "${tiny}", architecture: character-bert}
 
 seeds: 3
-options: {model_name_or_path: "${tiny}", num_train_epochs: 3, eval_strategy: "no"}
+options: {model_name_or_path: "${tiny}", num_train_epochs: 3, eval_strategy: "no", dictionary: false}
 
 tasks:
   bc5-disease: {data: "${bc5cdr}"}

@@ -27,6 +27,10 @@ def main(arguments: Sequence[str]) -> None:
     study.add_argument("--input", type=_input, nargs="+", action="extend", metavar="NAME=PATH", help="a study's input")
     study.add_argument("--workers", type=positive, help="runs at a time (default: one for each GPU, or one)")
     study.add_argument("--gpus", nargs="+", metavar="ID", help="the GPUs to use (default: all)")
+    parser.declared["train_documents"].type = _sizes
+    parser.declared[
+        "train_documents"
+    ].help = "how many labelled documents; several, as in 0,10,50, draw a learning curve"
     parser.add_switch("--keep_models", default=False, help="keep each run's checkpoint")
     parser.add_switch("--dry_run", default=False, help="list the jobs, and run nothing")
     options = vars(parser.parse(arguments))
@@ -47,3 +51,9 @@ def _input(text: str) -> tuple[str, str]:
     if not equals:
         raise ArgumentTypeError(f"expected NAME=PATH, found {text!r}")
     return name, path
+
+
+def _sizes(text: str) -> list[int]:
+    if not all(part.strip().isdecimal() for part in text.split(",")):
+        raise ArgumentTypeError(f"expected whole numbers such as 0,10,50, found {text!r}")
+    return [int(part) for part in text.split(",")]

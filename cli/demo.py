@@ -1,6 +1,7 @@
 """`graftbert demo`."""
 
 import io
+import json
 import logging
 import shutil
 import tempfile
@@ -16,12 +17,14 @@ from .demo_corpus import NOTES, ONTOLOGY, SEARCH, SIZES, write_corpus
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 SENTENCE = "Naloxone reverses clonidine-induced hypotension."
+NEW_SENTENCE = "Insulin was stopped. The patient developed low blood pressure after two doses of zolmitriptan."
+TYPES = ["Disease=D", "Chemical=C"]
+TRAINING = {"num_train_epochs": 3, "network_weight": 1}
 NEXT_STEPS = f"""
-For your own files, follow docs/tutorial.md. Or try the real thing, with MeSH and BC5CDR (both are downloaded):
+For your own files, follow docs/tutorial.md. Or try the real thing, with MeSH (it is downloaded):
 
   graftbert knowledge build mesh --output_dir kb
-  graftbert finetune --model_name_or_path {TINY_BERT} --knowledge kb --task bc5cdr --output_dir out
-  echo "{SENTENCE}" | graftbert predict out"""
+  echo "{SENTENCE}" | graftbert predict kb --types Disease=C,F03 Chemical=D"""
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -61,23 +64,26 @@ def _run(bert: str, folder: Path) -> None:
     for start, end, concept in linker.link(text := "Acetaminophen for low blood pressure"):
         print(f"    {text[start:end]:<20}{linker.lexicon.concept_id(concept):<7}{linker.lexicon.concept_name(concept)}")
 
-    _step(2, f"Graft it onto {bert}.")
-    grafted = training.graft(bert, architecture="enhanced-bert", knowledge=knowledge, output_dir=folder / "grafted")
-    print("  After each layer, the model now gets the vectors of the concepts in its text.")
+    _step(2, "Say which of its branches are which type. It is now a tagger.")
+    files = write_corpus(folder)
+    alone = training.evaluate(knowledge, types=TYPES, test_file=files["test"])
+    print(f"  --types {' '.join(TYPES)}: test F1 {alone['test_f1']:.2f}", flush=True)
 
-    _step(3, f"Teach it to tag {SIZES['train']} sentences, without the graft and with it.")
-    print("  The test sentences name only concepts that training never saw.", flush=True)
-    files = {f"{split}_file": str(file) for split, file in write_corpus(folder).items()}
-    for name, model in (("bert", bert), ("enhanced-bert", grafted)):
-        with redirect_stderr(io.StringIO()):  # Trainer's bars and logs
-            scores = training.finetune(model, task="ner", **files, num_train_epochs=3, output_dir=folder / name)  # type: ignore[arg-type]
-        print(f"    {name:<20}test F1 {scores['test_f1']:.2f}", flush=True)
-    print("  The data is synthetic and model-labelled, and built to favour the graph. These scores are no evidence.")
+    _step(3, f"Graft it onto {bert}, and train on {SIZES['train']} sentences with no labels.")
+    texts = (json.loads(line)["text"] for line in files["train"].read_text(encoding="utf-8").splitlines())
+    (corpus := folder / "text.txt").write_text("\n".join(texts), encoding="utf-8")
+    with redirect_stderr(io.StringIO()):  # Trainer's bars and logs
+        data = {"task": "ner", "types": TYPES, "corpus": [str(corpus)], "test_file": str(files["test"])}
+        scores = training.finetune(bert, knowledge=knowledge, **data, **TRAINING, output_dir=folder / "enhanced-bert")  # type: ignore[arg-type]
+    print("  The ontology's matches are its labels. Some are hidden, so it must learn from words and context too.")
+    print(
+        f"  Test F1 {scores['test_f1']:.2f}. The data is synthetic and model-labelled, so these scores are no evidence."
+    )
 
-    _step(4, "Load the saved enhanced-bert, and give it raw text.")
+    _step(4, "Load the saved model, and give it raw text. The ontology lacks the last drug.")
     tagger, tokenizer = load_finetuned(folder / "enhanced-bert")
-    (prediction,) = tagger.predict(tokenizer, [{"text": SENTENCE}])
-    print(f"  {SENTENCE}\n    {'entity':<20}{'type':<10}score  concept")
+    (prediction,) = tagger.predict(tokenizer, [{"text": NEW_SENTENCE}])
+    print(f"  {NEW_SENTENCE}\n    {'entity':<20}{'type':<10}score  concept")
     for entity in prediction["entities"]:
         concept_id = entity.get("concept", {}).get("id", "")
         print(f"    {entity['word']:<20}{entity['entity_group']:<10}{entity['score']:<7.2f}{concept_id}")

@@ -32,6 +32,9 @@ class GraftedConfig(PreTrainedConfig):
         base_model: The Hub id of the encoder that was grafted, if it came from there.
         task_kind: What the head was trained for: `"ner"`, `"relation"`, `"classification"`, `"similarity"` or `"nli"`.
         use_crf: Whether the entity head has a CRF, or tags each word by itself.
+        use_dictionary: Whether the entity head starts from `dictionary_ids`, the types that the ontology suggests.
+        dictionary_tags: The tags that those ids stand for. A new head with others does without them.
+        network_weight: How much the network counts beside that dictionary, outside training. At 0 it tags alone.
         consistent_entities: Whether `predict` makes the entities of a document agree with each other.
         training_data: The name and licence of each corpus and task that the weights were trained on.
         word_sources: The same for the texts whose words the checkpoint contains, in a graph or a vocabulary.
@@ -56,6 +59,9 @@ class GraftedConfig(PreTrainedConfig):
     base_model: str | None = None
     task_kind: str | None = None
     use_crf: bool = True
+    use_dictionary: bool = False
+    dictionary_tags: list[str] | None = None
+    network_weight: float = 1.0
     consistent_entities: bool | None = None
     training_data: list[Json] = field(default_factory=list)
     word_sources: list[Json] | None = None
@@ -82,6 +88,7 @@ class GraftedConfig(PreTrainedConfig):
     def settle_tagger(self) -> None:
         """Here, so that an entity model is the same whichever loop trains it."""
         self._number_labels()
+        self.use_dictionary &= self.dictionary_tags in (None, [tag for _, tag in sorted(self.id2label.items())])
         self.task_kind, is_enhanced = "ner", self.injection == "layers"
         defaults = {"concept_dropout": CONCEPT_DROPOUT * is_enhanced, "unlinked_bonus": UNLINKED_BONUS * is_enhanced}
         for name, value in (defaults | {"consistent_entities": True}).items():
@@ -91,6 +98,7 @@ class GraftedConfig(PreTrainedConfig):
     def settle_classifier(self) -> None:
         """A regression may be of one text or of two, so only the user can name its `task_kind`."""
         self._number_labels()
+        self.use_dictionary = False
         self.concept_dropout, self.unlinked_bonus = self.concept_dropout or 0.0, self.unlinked_bonus or 0.0
         if self.task_kind not in SEQUENCE_KINDS:
             self.task_kind = "classification" if self.num_labels > 1 else None

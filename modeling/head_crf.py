@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 IGNORED = -100
+OPEN = -1  # the label of a word that has one of the CRF's `open_tags`
 FORBIDDEN = float("-inf")
 
 
@@ -21,6 +22,7 @@ class CRF(nn.Module):
         self.start = nn.Parameter(torch.zeros(len(tags)))
         self.end = nn.Parameter(torch.zeros(len(tags)))
         self.transitions = nn.Parameter(torch.zeros(len(tags), len(tags)))
+        self.open_tags = [tag == "O" for tag in tags]
         # Plain lists, since `from_pretrained` would leave a buffer that is not saved uninitialised.
         self._needs_opening = [tag.startswith("I-") and f"B-{tag[2:]}" in tags for tag in tags]
         self._forbidden = [
@@ -35,6 +37,7 @@ class CRF(nn.Module):
         """−log P(labels), [batch]. `labels` is [batch, words]; a word labelled -100 may take any tag."""
         tags = torch.arange(emissions.size(-1), device=labels.device)
         contradicts = (labels[..., None] != IGNORED) & (labels[..., None] != tags)
+        contradicts &= ~((labels[..., None] == OPEN) & labels.new_tensor(self.open_tags, dtype=torch.bool))
         ruled_out = torch.cat([torch.zeros_like(contradicts), contradicts])
         everything, gold = self._log_partition(emissions.float().repeat(2, 1, 1), lengths.repeat(2), ruled_out).chunk(2)
         if (everything.isfinite() & ~gold.isfinite()).any():

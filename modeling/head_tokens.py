@@ -13,7 +13,9 @@ from transformers.utils import can_return_tuple
 from .configuration import GraftedConfig
 from .head_crf import CRF, IGNORED, continuation
 from .head_independent_tags import IndependentTags
-from .modeling_base import EncoderOutput, GraftedHead
+from .layer_concepts import drop_mentions
+from .layer_dictionary import DictionaryScores
+from .modeling_base import EncoderOutput, GraftedHead, required
 from .prediction_concepts import EntityOptions, given_in, identified
 from .prediction_entities import find_entities
 from .text_records import Prediction, Record
@@ -33,7 +35,10 @@ class TaggerOutput(TokenClassifierOutput):
 
 
 class GraftedForTokenClassification(GraftedHead):
-    """emissions = hW + b, or [h; k]W + b if the head gets the graph's vectors. A word has its first piece's."""
+    """emissions = hW + b, or [h; k]W + b if the head gets the graph's vectors. A word has its first piece's.
+
+    With `use_dictionary`, the dictionary's scores are added, so the network learns only where to depart from it.
+    """
 
     _keys_to_ignore_on_load_unexpected: ClassVar[list[str]] = ["pooler"]
 
@@ -44,6 +49,7 @@ class GraftedForTokenClassification(GraftedHead):
         self.dropout = self._dropout()
         self.classifier = nn.Linear(config.hidden_size + config.side_size, config.num_labels)
         self.crf: CRF | IndependentTags = CRF(self.tags) if config.use_crf else IndependentTags()
+        self.dictionary = DictionaryScores(config.num_labels) if config.use_dictionary else None
         self.post_init()
 
     @can_return_tuple
@@ -60,9 +66,13 @@ class GraftedForTokenClassification(GraftedHead):
         num_items_in_batch: Tensor | int | None = None,
         word_starts: Tensor | None = None,
         segment_ids: Tensor | None = None,
+        dictionary_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> TaggerOutput:
         """`labels` is [batch, tokens], read at each word's first piece. The loss is −log P(labels), per label."""
+        if self.dictionary is not None and self.training and self.config.concept_dropout:
+            concept_ids = drop_mentions(required(concept_ids, "concept_ids"), self.config.concept_dropout)
+            dictionary_ids = required(dictionary_ids, "dictionary_ids") * (concept_ids != 0)
         encoded = self.base_model(
             input_ids=input_ids,
             attention_mask=attention_mask,
@@ -74,7 +84,7 @@ class GraftedForTokenClassification(GraftedHead):
             word_starts=word_starts,
             **kwargs,
         )
-        emissions = self._emissions(encoded)
+        emissions = self._emissions(encoded, dictionary_ids)
 
         is_text = self.base_model.text_mask(input_ids, attention_mask)
         starts = self.base_model.word_starts(input_ids, is_text, word_starts)
@@ -110,15 +120,19 @@ class GraftedForTokenClassification(GraftedHead):
         entities = find_entities(self, tokenizer, documents, batch_size)
         return identified(tokenizer, [document.layout.text for document in documents], entities, options)
 
-    def emissions(self, **inputs: Tensor) -> Tensor:
+    def emissions(self, dictionary_ids: Tensor | None = None, **inputs: Tensor) -> Tensor:
         """The scores before the CRF, [batch, tokens, tags], without the cost of decoding them."""
-        return self._emissions(self.base_model(**inputs))
+        return self._emissions(self.base_model(**inputs), dictionary_ids)
 
-    def _emissions(self, encoded: EncoderOutput) -> Tensor:
+    def _emissions(self, encoded: EncoderOutput, dictionary_ids: Tensor | None) -> Tensor:
         features = encoded.last_hidden_state
         if encoded.knowledge is not None:
             features = self.base_model.side_by_side(features, encoded.knowledge)
-        return self.classifier(self.dropout(features))
+        scores = self.classifier(self.dropout(features))
+        if self.dictionary is None:
+            return scores
+        weight = 1 if self.training else self.config.network_weight
+        return weight * scores + self.dictionary(required(dictionary_ids, "dictionary_ids"))
 
     def favour_unlinked(self, words: Tensor, is_linked: Tensor) -> Tensor:
         """Add `unlinked_bonus` to the B- tags in [..., words, tags], wherever `is_linked` [..., words] is false.

@@ -74,3 +74,10 @@ class ConceptEmbeddings(nn.Module):
         """Fold what was learnt into the table. No output changes."""
         for block in self.blocks:
             block.freeze()
+
+
+def drop_mentions(concept_ids: Tensor, probability: float) -> Tensor:
+    """Unlink whole runs of one concept in [batch, tokens], so that the model also learns to do without a link."""
+    runs = nn.functional.pad(concept_ids[:, 1:] != concept_ids[:, :-1], (1, 0)).cumsum(1)
+    draws = torch.rand(concept_ids.shape, device=concept_ids.device)
+    return concept_ids.masked_fill(draws.gather(1, runs) < probability, 0)

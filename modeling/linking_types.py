@@ -95,7 +95,7 @@ def _totals(
     starts = np.concatenate([[0], np.cumsum(np.bincount(children, minlength=len(totals)))])
     above: dict[int, list[int]] = {}
     for concept_id, own in counts.items():
-        if (concept := lexicon.resolve(concept_id)) and sum(own):
+        if (concept := lexicon.resolve(concept_id)) and any(own):
             found = level = {concept}
             while level:
                 for node in [node for node in level if node not in above]:

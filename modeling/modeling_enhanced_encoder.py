@@ -63,6 +63,7 @@ class EnhancedEncoderModel(OnBackbone, InjectedEncoder):
         character_ids: Tensor | None = None,
         word_starts: Tensor | None = None,
         segment_ids: Tensor | None = None,
+        dictionary_ids: Tensor | None = None,  # a tagger's tokenizer gives them, for the head
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]. The last three inputs are for heads and for other families."""

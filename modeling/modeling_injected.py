@@ -10,6 +10,7 @@ from transformers.models.bert.modeling_bert import BertEmbeddings, BertEncoder, 
 from transformers.utils.output_capturing import capture_outputs
 
 from .configuration_enhanced_bert import EnhancedBertConfig
+from .layer_concepts import drop_mentions
 from .layer_injection import KnowledgeInjection
 from .modeling_base import EncoderOutput, GraftedEncoder, required
 
@@ -29,8 +30,11 @@ class InjectedEncoder(GraftedEncoder):
 
     def _read_concepts(self, concept_ids: Tensor | None) -> tuple[tuple[Tensor | None, ...] | None, Tensor | None]:
         """What the injection modules take beside h, and the vectors that go to the head instead."""
-        if self.training and self.config.concept_dropout and concept_ids is not None:
-            concept_ids = _drop_mentions(concept_ids, self.config.concept_dropout)
+        is_dropping = (
+            self.training and self.config.concept_dropout and not self.config.use_dictionary
+        )  # else its head is
+        if is_dropping and concept_ids is not None:
+            concept_ids = drop_mentions(concept_ids, self.config.concept_dropout or 0)
         if not self.injections:
             return None, self._knowledge(concept_ids)
         if torch.compiler.is_compiling():  # a compiled graph's shapes must not depend on its data
@@ -85,6 +89,7 @@ class InjectedBert(InjectedEncoder):
         character_ids: Tensor | None = None,
         output_hidden_states: bool | None = None,
         word_starts: Tensor | None = None,
+        dictionary_ids: Tensor | None = None,  # a tagger's tokenizer gives them, for the head
         **kwargs: Any,
     ) -> EncoderOutput:
         """Ids and mask are [batch, tokens]; `character_ids`, which only CharacterBERT reads, is [batch, tokens, 50]."""
@@ -114,10 +119,3 @@ class InjectedBert(InjectedEncoder):
             if keep_states:
                 states.append(hidden)
         return states or [hidden]
-
-
-def _drop_mentions(concept_ids: Tensor, probability: float) -> Tensor:
-    """Unlink whole runs of one concept in [batch, tokens], so that the model also learns to do without a link."""
-    runs = nn.functional.pad(concept_ids[:, 1:] != concept_ids[:, :-1], (1, 0)).cumsum(1)
-    draws = torch.rand(concept_ids.shape, device=concept_ids.device)
-    return concept_ids.masked_fill(draws.gather(1, runs) < probability, 0)

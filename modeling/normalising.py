@@ -53,6 +53,7 @@ class Learned:
 
     Attributes:
         type_counts: These and `type_rules` are for `type_shares`.
+        common_words: Terms, in lower case, that a tagger does not link.
         names: The training mentions that had ids. They are the corpus's own text.
         none: The score of no concept, for each type that has one of its own.
         min_score: A concept that is less likely is not given.
@@ -61,6 +62,7 @@ class Learned:
     types: list[str] = field(default_factory=list)
     type_counts: dict[str, list[float]] = field(default_factory=dict)
     type_rules: dict[str, list[str]] = field(default_factory=dict)
+    common_words: list[str] = field(default_factory=list)
     names: list[Name] = field(default_factory=list)
     weights: dict[str, float] = field(default_factory=WEIGHTS.copy)
     none: dict[str, float] = field(default_factory=dict)

@@ -115,13 +115,19 @@ class CandidateFinder:
         _describe_nearest(features, keys.searchsorted(near_keys), matches)
         np.maximum.at(features, (keys.searchsorted(exact_keys), exact[:, 2].astype(int)), exact[:, 3])
         column = dict(zip(FEATURES, features.T, strict=True))
+        # A shared term is linked to one concept, which may not be the one that suits the mention's type.
+        share, of_link = self.shares[rows[phrase], concept], np.full(len(phrases), np.inf)
+        of_link[phrase[column["linked"] > 0]] = share[column["linked"] > 0]
+        column["linked"][
+            (np.minimum(column["recall"], column["precision"]) > 0.999) & (share > 4 * of_link[phrase])
+        ] = 1
         is_exact = (column["linked"] + column["learned_share"]) > 0
         for name in ("cosine", "recall", "precision"):
             column[name][is_exact] = 1
         column["symbols_differ"][is_exact] = 0
         column["is_symbol"][:] = np.array([needs_its_case(own.text) for own in phrases], bool)[phrase] & ~is_exact
         column["learned_uses"][:] = np.log1p(self.uses[rows[phrase], concept])
-        column["suits_type"][:] = np.log(self.shares[rows[phrase], concept] + LEAST_SHARE)
+        column["suits_type"][:] = np.log(share + LEAST_SHARE)
         column["children"][:] = np.log1p(self.children[concept])
         nearness = _nearness(column["cosine"], column["recall"], column["precision"])
         if self.parents and len(keys):

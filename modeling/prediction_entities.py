@@ -30,7 +30,7 @@ class Tagger(Protocol):
     tags: list[str]
     crf: CRF | IndependentTags
 
-    def emissions(self, **inputs: Tensor) -> Tensor: ...
+    def emissions(self, dictionary_ids: Tensor | None = None, **inputs: Tensor) -> Tensor: ...
 
     def favour_unlinked(self, words: Tensor, is_linked: Tensor) -> Tensor: ...
 
@@ -39,7 +39,10 @@ def find_entities(
     model: Tagger, tokenizer: DocumentTokenizer, documents: list[Document], batch_size: int
 ) -> list[list[FoundEntity]]:
     """For each document, its entities: `entity_group`, `word`, `start`, `end` and `score`."""
-    emissions = _emissions(model, tokenizer, documents, batch_size)
+    return decoded(model, documents, word_emissions(model, tokenizer, documents, batch_size))
+
+
+def decoded(model: Tagger, documents: list[Document], emissions: list[Tensor]) -> list[list[FoundEntity]]:
     if model.config.unlinked_bonus:
         emissions = list(map(model.favour_unlinked, emissions, map(_linked_words, documents)))
 
@@ -57,7 +60,9 @@ def find_entities(
     return entities
 
 
-def _emissions(model: Tagger, tokenizer: DocumentTokenizer, documents: list[Document], batch_size: int) -> list[Tensor]:
+def word_emissions(
+    model: Tagger, tokenizer: DocumentTokenizer, documents: list[Document], batch_size: int
+) -> list[Tensor]:
     """[words, tags] for each document: a word's mean over its windows, weighted by how far it is from their edges."""
     totals = [np.zeros((len(document.starts), len(model.tags)), np.float32) for document in documents]
     weights = [np.zeros((len(total), 1), np.float32) for total in totals]

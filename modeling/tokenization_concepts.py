@@ -13,10 +13,12 @@ import numpy as np
 from tokenizers import Encoding
 from transformers import BatchEncoding, BertTokenizer, TokenizersBackend
 
+from .layer_dictionary import dictionary_ids
 from .linking import Linker
 from .linking_abbreviations import HIDDEN
 from .linking_lexicon import LEXICON_FILE, Lexicon
 from .linking_matching import Mention
+from .linking_typed import TypedLinker
 from .normalising import NORMALISER_FILE, Learned, Normaliser
 from .normalising_index import INDEX_FILE, TermIndex
 from .text_layout import read_layout
@@ -63,6 +65,7 @@ class ConceptTokenizer(TokenizersBackend):
         digests: dict[str, str] | None = None,
         index_file: str | PathLike[str] | None = None,
         normaliser_file: str | PathLike[str] | None = None,
+        use_dictionary: bool = False,
         **kwargs: Any,
     ) -> None:
         source = kwargs.get("name_or_path")
@@ -76,7 +79,10 @@ class ConceptTokenizer(TokenizersBackend):
                 "--output_dir OUT`. Otherwise, copy the whole checkpoint again."
             )
         kwargs |= {} if vocab is None else {"vocab": vocab}
-        super().__init__(knowledge_fingerprint=knowledge_fingerprint, abbreviations=abbreviations, **kwargs)
+        kwargs |= {"abbreviations": abbreviations, "use_dictionary": use_dictionary}
+        super().__init__(knowledge_fingerprint=knowledge_fingerprint, **kwargs)
+        self.use_dictionary = use_dictionary
+        self._typed_linker: TypedLinker | None = None
         self.normaliser: Normaliser | None = None
         self.attach(Lexicon.load(lexicon_file) if lexicon_file else None, knowledge_fingerprint, abbreviations)
         if self.lexicon is not None and index_file and normaliser_file:
@@ -110,13 +116,22 @@ class ConceptTokenizer(TokenizersBackend):
         learned = self.normaliser.learned if self.normaliser else None
         self.normaliser = None if lexicon is None or index is None else Normaliser(lexicon, index, learned)
         self.lexicon, self.knowledge_fingerprint, self.abbreviations = lexicon, fingerprint, abbreviations
-        concepts = [] if lexicon is None else ["concept_ids"]
+        self.set_dictionary(self.use_dictionary)
+
+    def set_dictionary(self, is_used: bool) -> None:
+        """Whether the concepts of the normaliser's types are linked first, and `dictionary_ids` say which type."""
+        self.use_dictionary, self._typed_linker = is_used, None
+        concepts = [] if self.lexicon is None else ["concept_ids", *["dictionary_ids"] * is_used]
         self.model_input_names = [*self._base_inputs, *self._own_inputs, *concepts]
 
     @property
     def linker(self) -> Linker | None:
         """This tokenizer's linker, if it has a lexicon."""
-        return None if self.lexicon is None else Linker(self.lexicon, self.abbreviations)
+        if self.lexicon is None or self.normaliser is None or not self.use_dictionary:
+            return None if self.lexicon is None else Linker(self.lexicon, self.abbreviations)
+        if self._typed_linker is None or self._typed_linker.abbreviations != self.abbreviations:
+            self._typed_linker = TypedLinker.of(self.normaliser, self.abbreviations)
+        return self._typed_linker
 
     def link(self, text: str) -> list[Mention]:
         """The `(start, end, concept)` of each mention in `text`, leftmost-longest."""
@@ -195,13 +210,20 @@ class ConceptTokenizer(TokenizersBackend):
 
     def _concept_features(self, size: int, spans: np.ndarray, sides: list[Side]) -> dict[str, Column]:
         """`spans` is [tokens of the text, 4], as `token_spans` gives them."""
-        concept_ids = np.zeros(size, int)
+        features = {name: np.zeros(size, int) for name in self._linked_features(spans[:0, 2:], [])}
         for number, side in enumerate(sides):
             if len(tokens := spans[spans[:, 1] == number]):
                 first = bisect_right(side.mentions, tokens[0, 2], key=lambda mention: mention.end)
                 stop = bisect_left(side.mentions, tokens[-1, 3], key=lambda mention: mention.start)
-                concept_ids[tokens[:, 0]] = concepts_of(tokens[:, 2:], side.mentions[first:stop])
-        return {"concept_ids": concept_ids.tolist()}
+                for name, values in self._linked_features(tokens[:, 2:], side.mentions[first:stop]).items():
+                    features[name][tokens[:, 0]] = values
+        return {name: values.tolist() for name, values in features.items()}
+
+    def _linked_features(self, spans: np.ndarray, mentions: Sequence[Mention]) -> dict[str, np.ndarray]:
+        features = {"concept_ids": concepts_of(spans, mentions)}
+        if self.use_dictionary and self.normaliser is not None:
+            features["dictionary_ids"] = dictionary_ids(spans, mentions, self.normaliser.shares)
+        return features
 
     def _given(self, text: str, spans: Spans) -> list[Mention]:
         if self.lexicon is None:

@@ -15,7 +15,7 @@ from .text_limits import BETWEEN_WORDS, LONGEST_IN_A_PAIR, require_readable
 from .text_pieces import Pieces
 from .text_records import Record
 from .text_relations import GAP, MARKERS, candidate_pairs, ordered, render
-from .tokenization_concepts import ConceptTokenizer, concepts_of
+from .tokenization_concepts import ConceptTokenizer
 
 LONGEST_PART = 50_000
 PAIRS_AT_ONCE = 256
@@ -134,11 +134,11 @@ class DocumentTokenizer(ConceptTokenizer):
 
     def _piece_features(self, document: Document) -> dict[str, np.ndarray]:
         """The inputs that this family adds to the encoder's, for every piece of a document."""
-        return {} if self.lexicon is None else {"concept_ids": concepts_of(document.piece_spans, document.mentions)}
+        return {} if self.lexicon is None else self._linked_features(document.piece_spans, document.mentions)
 
     def _frame(self) -> dict[str, np.ndarray]:
         """The inputs of `[CLS]` and `[SEP]`."""
-        zeros = dict.fromkeys(["concept_ids", *self._own_inputs], np.zeros(2, np.int32))
+        zeros = dict.fromkeys(["concept_ids", "dictionary_ids", *self._own_inputs], np.zeros(2, np.int32))
         return {"input_ids": np.array([self.cls_token_id, self.sep_token_id], np.int32), **zeros}
 
     def pairs(self, document: Document, record: Record) -> list[tuple[int, int]]:

@@ -88,7 +88,7 @@ def tagger(grafted, corpus, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("tagger")
     rates = {"learning_rate": 3e-3, "injection_learning_rate": 1e-2}
-    finetune(grafted, **corpus, **rates, num_train_epochs=3, concept_dropout=0, output_dir=folder)
+    finetune(grafted, **corpus, **rates, num_train_epochs=1, concept_dropout=0, output_dir=folder)
     return folder
 
 

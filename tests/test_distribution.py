@@ -35,8 +35,8 @@ def test_the_wheel_holds_every_file_and_runs_the_demo_without_extras(tmp_path):
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith(str(tmp_path / "site"))
-    assert ["hypotension", "Disease"] in [line.split()[:2] for line in done.stdout.splitlines()]
-    assert "synthetic and model-labelled" in done.stdout and done.stdout.endswith("graftbert predict out\n")
+    assert ["zolmitriptan", "Chemical"] in [line.split()[:2] for line in done.stdout.splitlines()]
+    assert "synthetic and model-labelled" in done.stdout and done.stdout.endswith("Chemical=D\n")
 
 
 def test_help_imports_no_heavy_library():

@@ -9,6 +9,7 @@ import transformers
 
 from graftbert.training import compare
 from graftbert.training.grafting.checkpoints import load_finetuned
+from graftbert.training.studies.folder import defaults_of, mark_as_study
 
 VERSIONS = sorted((Path(__file__).parent / "stored").glob("[0-9]*"))
 
@@ -50,3 +51,17 @@ def test_a_stored_study_is_reported_without_running_again(folder, tmp_path, monk
     assert set(compare("study/study.yaml", output_dir="study/out", dry_run=True)["jobs"].values()) == {"done"}
     found = compare("study/study.yaml", output_dir="study/out")
     assert found["scores"] == json.loads(Path("study/expected.json").read_bytes())["scores"]
+
+
+def test_a_stored_normaliser_and_dictionary_give_what_they_gave():
+    folder = Path(__file__).parent / "stored" / "normalisers" / "1"
+    expected = json.loads((folder / "expected.json").read_bytes())
+    model, tokenizer = load_finetuned(folder, device="cpu")
+    assert model.predict(tokenizer, expected["inputs"], candidates=2) == nearly(expected["outputs"])
+    assert model.predict(tokenizer, expected["given"], given_entities=True) == nearly(expected["identified"])
+
+
+def test_an_older_study_goes_on_with_its_own_defaults(tmp_path):
+    assert defaults_of(VERSIONS[0] / "study" / "out") == {"dictionary": False}
+    mark_as_study(tmp_path)
+    assert defaults_of(tmp_path) == {}

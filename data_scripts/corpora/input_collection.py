@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import InputError, StrPath
 from ..files.archives import files_in, members
-from ..files.paths import is_side_file, suffix_of
+from ..files.paths import as_id, is_side_file, suffix_of
 from ..formats import UnknownFormat, format_of
 from ..formats.base import Format, Opening, Source
 from ..records import PAIR_KINDS, WITH_ENTITIES, Record
@@ -115,7 +115,7 @@ class Collection:
     def _skip(self, file: StrPath, reason: str = "") -> None:
         """Those with a reason are named first, since the user may have meant them."""
         self.skipped += 1
-        named = [*self.first_skipped, Path(str(file)).name + (f" ({reason})" if reason else "")]
+        named = [*self.first_skipped, as_id(Path(str(file)).name + (f" ({reason})" if reason else ""))]
         self.first_skipped = sorted(named, key=lambda text: not text.endswith(")"))[:NAMED_FILES]
 
     def _report(self) -> None:

@@ -184,7 +184,7 @@ def test_whole_pairs_escaped_backslashes_and_quoted_brackets_are_text(saved):
     assert predict(saved("a.jsonl", json.dumps({"text": given, "spans": [[]] * 300}))) == [{"text": given}]
 
 
-def test_bytes_that_are_not_utf_8_in_parquet_or_in_a_files_name(tmp_path, saved):
+def test_bytes_that_are_not_utf_8_in_parquet_or_in_a_files_name(tmp_path, saved, caplog):
     column = pa.array([b"\xed\xa0\xbd"]).view(pa.string())
     for read in (own, predict, corpus):
         with pytest.raises(InputError, match=r"a\.parquet: is not a whole Parquet"):
@@ -193,6 +193,7 @@ def test_bytes_that_are_not_utf_8_in_parquet_or_in_a_files_name(tmp_path, saved)
     saved(os.fsdecode(b"caf\xe9.ann"), "T1\tDisease 0 4\tgout")
     (tmp_path / "a.parquet").unlink()
     assert predict(tmp_path)[0]["id"] == entities(tmp_path)[0]["id"] == r"caf\xe9"
+    assert "\udce9" not in caplog.text
 
 
 @pytest.mark.parametrize("read", READERS)

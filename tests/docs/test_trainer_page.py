@@ -56,7 +56,7 @@ def results(folder, text):
 
 @pytest.fixture(scope="module")
 def finetuned(folder):
-    data = {"task": "ner", "train_file": folder / "data/train.jsonl", "consistent_entities": True}
+    data = {"task": "ner", "train_file": folder / "data/train.jsonl", "consistent_entities": True, "dictionary": False}
     finetune(folder / "grafted", **data, max_steps=1, eval_strategy="no", output_dir=folder / "finetuned")
     return folder / "finetuned"
 
@@ -75,10 +75,11 @@ def test_it_trains_on_the_same_examples_with_the_same_concept_dropout(way, resul
 
 @pytest.mark.parametrize("way", WAYS)
 def test_its_pipeline_decodes_as_finetunes_model_does_with_the_same_weights(way, results, folder, finetuned, text):
-    trained, _ = load_finetuned(folder.with_name(way) / "out", device="cpu")
+    trained, own = load_finetuned(folder.with_name(way) / "out", device="cpu")
     model, tokenizer = load_finetuned(finetuned, device="cpu")
     model.base_model.concepts = trained.base_model.concepts  # each has slots for the concepts that it met
     model.load_state_dict(trained.state_dict())
+    tokenizer.normaliser = own.normaliser  # `finetune`'s has learnt the types' branches
 
     def entities():
         (prediction,) = model.predict(tokenizer, [{"text": text}])

@@ -22,7 +22,7 @@ def encode(folder, *texts):
     return EnhancedBertTokenizer.from_pretrained(folder)(*(texts or [TEXTS]), padding=True, return_tensors="pt")
 
 
-@pytest.mark.parametrize("base", [TINY_BERT, "google-bert/bert-base-cased"])
+@pytest.mark.parametrize("base", [TINY_BERT, pytest.param("google-bert/bert-base-cased", marks=pytest.mark.slow)])
 def test_a_fresh_graft_equals_its_base(base, knowledge, tmp_path):
     graft(base, architecture="enhanced-bert", knowledge=knowledge, output_dir=tmp_path)
     inputs, stock = encode(tmp_path), AutoTokenizer.from_pretrained(base)(TEXTS, padding=True, return_tensors="pt")

@@ -36,6 +36,7 @@ def test_the_encoder_is_kept_and_the_cnn_learns_to_feed_it(bert, knowledge, tmp_
     torch.testing.assert_close(states(enhanced), states(plain))
 
 
+@pytest.mark.slow
 def test_finetune_converts_on_the_training_text_alone_and_only_once(bert, knowledge, corpus, tmp_path, monkeypatch):
     seen, fit = [], Distillation.fit_words
     monkeypatch.setattr(

@@ -21,9 +21,12 @@ def weights(folder):
     return load_file(folder / "model.safetensors")
 
 
-def test_the_graph_carries_over_to_concepts_never_seen_in_training(tagger, bert, corpus, tmp_path):
-    plain = finetune(bert, **corpus, num_train_epochs=3, learning_rate=3e-3, output_dir=tmp_path)
-    assert json.loads((tagger / "test_results.json").read_text())["test_f1"] > max(0.85, plain["test_f1"] + 0.05)
+@pytest.mark.slow
+def test_the_graph_carries_over_to_concepts_never_seen_in_training(grafted, bert, corpus, tmp_path):
+    options = corpus | {"num_train_epochs": 3, "learning_rate": 3e-3, "eval_strategy": "no", "dictionary": False}
+    plain = finetune(bert, **options, output_dir=tmp_path / "plain")
+    graph = finetune(grafted, **options, injection_learning_rate=1e-2, concept_dropout=0, output_dir=tmp_path / "graph")
+    assert graph["test_f1"] > max(0.85, plain["test_f1"] + 0.05)
 
 
 def test_the_folder_holds_a_finished_model_with_no_pickle_and_no_local_path(tagger, tmp_path_factory):
@@ -37,7 +40,7 @@ def test_the_folder_holds_a_finished_model_with_no_pickle_and_no_local_path(tagg
 @pytest.mark.parametrize("greater_is_better", [True, False])
 def test_the_best_epoch_is_kept(grafted, corpus, tmp_path, greater_is_better):
     options = {"num_train_epochs": 3, "learning_rate": 1e-3, "per_device_train_batch_size": 32}
-    options["consistent_entities"] = False
+    options |= {"consistent_entities": False, "dictionary": False}
     scores = finetune(grafted, **corpus, **options, greater_is_better=greater_is_better, output_dir=tmp_path)
     by_epoch = history(tmp_path, "eval_f1")
     assert len(set(by_epoch)) == 3 and scores["eval_f1"] == (max if greater_is_better else min)(by_epoch)
@@ -87,21 +90,26 @@ def test_the_rate_follows_the_width_and_the_epochs_the_steps(bert, tmp_path, mon
     assert (f"Chose --num_train_epochs {epochs}," in caplog.text) == ("preset" not in given)
 
 
-def test_concept_dropout_hides_whole_mentions_in_training_only(grafted, corpus, tmp_path):
-    finetune(grafted, **corpus, max_steps=1, output_dir=tmp_path)
-    encoder, seen = AutoModel.from_pretrained(tmp_path), []
+@pytest.mark.parametrize("dictionary", [True, False])
+def test_concept_dropout_hides_whole_mentions_in_training_only(grafted, corpus, tmp_path, dictionary):
+    finetune(grafted, **corpus, train_documents=9, dictionary=dictionary, max_steps=1, output_dir=tmp_path)
+    model, seen, verdicts = load_finetuned(tmp_path, device="cpu")[0], [], []
+    encoder = model.base_model
+    if dictionary:
+        model.dictionary.register_forward_pre_hook(lambda _, inputs: verdicts.append(inputs[0] > 0))
     encoder.injections[0].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[1][inputs[2]].any(-1)))
     concept_ids = torch.tensor([3, 3, 4, 4]).repeat(50, 10)
     for is_training in (True, False):
-        encoder.train(is_training)(torch.full_like(concept_ids, 9), concept_ids=concept_ids)
+        model.train(is_training)(torch.full_like(concept_ids, 9), concept_ids=concept_ids, dictionary_ids=concept_ids)
     trained, evaluated = seen
+    assert not dictionary or verdicts[0].equal(trained)
     assert evaluated.all() and trained[:, ::2].equal(trained[:, 1::2])
     assert 1 - trained.float().mean() == pytest.approx(0.25, abs=0.06)
 
 
 def test_the_unlinked_bonus_opens_entities_only_at_words_with_no_link(tagger):
     model, tokenizer = load_finetuned(tagger)
-    assert model.config.unlinked_bonus == 0.75
+    model.dictionary = None
     model.config.update({"unlinked_bonus": 20.0, "consistent_entities": False})
     model.classifier.weight.data.zero_()
     model.classifier.bias.data.copy_(torch.tensor([10.0 * (tag == "O") for tag in model.tags]))
@@ -134,7 +142,9 @@ def test_only_concepts_in_the_training_text_move(tagger, grafted, corpus, tmp_pa
     assert table(tmp_path).equal(table(tagger))
 
 
-@pytest.mark.parametrize("saving", [{}, {"save_steps": 5}], ids=["between epochs", "within an epoch"])
+@pytest.mark.parametrize(
+    "saving", [pytest.param({}, marks=pytest.mark.slow), {"save_steps": 5}], ids=["between epochs", "within an epoch"]
+)
 def test_an_interrupted_run_resumes_to_the_same_weights(grafted, corpus, tmp_path, monkeypatch, saving):
     options = {**corpus, **saving, "num_train_epochs": 3, "learning_rate": 1e-3, "per_device_train_batch_size": 50}
     finetune(grafted, **options, output_dir=tmp_path / "whole")
@@ -209,6 +219,7 @@ def test_a_finetuned_model_keeps_its_head_and_its_settings_for_the_same_labels(t
         json.loads((tagger / "test_results.json").read_text())["test_f1"], abs=0.02
     )
     assert json.loads((tmp_path / "second" / "tokenizer_config.json").read_text())["max_seq_length"] == 99
+    del chosen["unlinked_bonus"]  # validation chooses it anew
     assert chosen.items() <= json.loads((tmp_path / "second" / "config.json").read_text()).items()
 
 

@@ -10,7 +10,7 @@ from graftbert.cli.demo_corpus import ONTOLOGY
 from graftbert.data_scripts.errors import InputError
 from graftbert.model_cards.licences import checkpoint_objections
 from graftbert.training import build_knowledge, regraft
-from graftbert.training.finetuning.normaliser import learn_normaliser
+from graftbert.training.finetuning.normaliser import with_ids_learned
 from graftbert.training.grafting.checkpoints import load_finetuned
 from graftbert.training.grafting.contents import checkpoint_files
 from graftbert.training.grafting.withholding import withhold
@@ -72,7 +72,7 @@ def test_new_concepts_are_identified_and_learned_names_stay(tagger, extended, id
         {"text": text, "entities": [{"start": 0, "end": len(text), "label": "Disease", "concepts": [own]}]}
         for text, own in named.items()
     ]
-    tokenizer.normaliser = learn_normaliser(tokenizer.lexicon, tokenizer.normaliser.index, train, [])
+    tokenizer.normaliser = with_ids_learned(tokenizer.normaliser, train, [])
     learned = tokenizer.normaliser.learned
     tokenizer.save_pretrained(source)
     further = extend(extended, tmp_path, f"id,name,parent\n1,mauve knuckle rash,{ids[-1]}\n")

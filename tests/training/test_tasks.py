@@ -83,7 +83,9 @@ def test_gold_tags_decode_to_the_gold_spans_but_for_the_unreachable(tiny, shared
     assert round((1 - scores["recall"]) * 9_809) == scores["unreachable"] < 10
 
 
-@pytest.mark.parametrize(("name", "gold", "most_unreachable"), [("chemprot", 3_458, 30), ("ddi", 979, 0)])
+@pytest.mark.parametrize(
+    ("name", "gold", "most_unreachable"), [pytest.param("chemprot", 3_458, 30, marks=pytest.mark.slow), ("ddi", 979, 0)]
+)
 def test_gold_classes_decode_to_the_gold_relations(name, gold, most_unreachable, tiny, shared_data, monkeypatch):
     task, test = oracle(Relations, name, tiny, shared_data, max_seq_length=256)
     label2id, logits = task.model.config.label2id, []

@@ -45,6 +45,16 @@ def finetuning_arguments(given: Given, task: type[Task]) -> TrainingArguments:
     return training_arguments(defaults, given)
 
 
+def without_validation(given: Given) -> Given:
+    """With no labels to choose by, the last step is kept and the consistency rules are on."""
+    for name in ("eval_steps", "metric_for_best_model", "load_best_model_at_end", "eval_strategy"):
+        if given.get(name) not in (None, False, "no"):
+            raise InputError(
+                f"--{name} needs labelled documents to validate on. Give --validation_file, or leave it out."
+            )
+    return given | {"eval_strategy": "no", "consistent_entities": given.get("consistent_entities") is not False}
+
+
 def fit_to_task(arguments: TrainingArguments, task: Task, given: Given) -> None:
     """Set what depends on the model and its head."""
     config = task.model.config
@@ -76,15 +86,25 @@ def fit_to_length(arguments: TrainingArguments, task: Task, given: Given, exampl
 
 
 def fit_to_size(
-    arguments: TrainingArguments, given: Given, architecture: Architecture, width: int, examples: int
+    arguments: TrainingArguments,
+    given: Given,
+    architecture: Architecture,
+    width: int,
+    examples: int,
+    *,
+    has_repeats: bool = False,
 ) -> None:
-    """A wider model needs a lower rate, and a smaller training set more epochs."""
+    """A wider model needs a lower rate, and a smaller training set more epochs.
+
+    Among unlabelled text the labelled examples are repeated already, so one epoch may do.
+    """
     chosen = {}
     if "learning_rate" not in given:
         chosen["learning_rate"] = float(f"{RATE_TIMES_WIDTH / width:.1e}") if architecture.is_transformer else 1e-3
     if "num_train_epochs" not in given and arguments.max_steps <= 0:
         batch = arguments.train_batch_size * arguments.gradient_accumulation_steps * arguments.world_size
         fewest = FEWEST_EPOCHS if architecture.is_transformer else FEWEST_EPOCHS_FROM_SCRATCH
+        fewest = 1 if has_repeats else fewest
         chosen["num_train_epochs"] = min(max(round(FEWEST_STEPS / ceil(examples / batch)), fewest), MOST_EPOCHS)
     for name, value in chosen.items():
         setattr(arguments, name, value)

@@ -7,21 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from graftbert.data_scripts.records import TaskData
 from graftbert.modeling.configuration import Json
-from graftbert.modeling.linking import Linker
 from graftbert.modeling.linking_lexicon import Lexicon
 from graftbert.modeling.normalising import NONE, WEIGHTS, Learned, Normaliser
 from graftbert.modeling.normalising_candidates import FEATURES, Name
-from graftbert.modeling.normalising_index import TermIndex
 from graftbert.modeling.normalising_phrases import Span, written_out
 from graftbert.modeling.text_layout import read_layout
 from graftbert.modeling.text_records import Record
+from graftbert.modeling.tokenization_documents import DocumentTokenizer
 
-from ..grafting.parts import Parts
-from ..grafting.provenance import note_words, origin_of
 from ..knowledge.terms import term_index
-from ..tasks.concept_scores import has_ids
+from ..knowledge.types import Types, type_rules
 
 logger = logging.getLogger(__name__)
 
@@ -30,33 +26,25 @@ MOST_FITTED = 2_000  # records
 STIFFNESS = 3.0  # the precision of the Gaussian prior that holds each weight near its default
 
 
-def teach_normaliser(parts: Parts, data: TaskData, *, learn_names: bool, goes_on: bool) -> None:
-    """Give an entity model with a lexicon its normaliser. If it `goes_on` with its labels, it keeps what it knew."""
-    tokenizer = parts.tokenizer
-    if tokenizer.lexicon is None or data.kind != "ner":
-        tokenizer.normaliser = None
-        return
-    blank = tokenizer.normaliser or Normaliser(tokenizer.lexicon, term_index(tokenizer.lexicon, None))
-    earlier = blank.learned if goes_on and blank.learned.types else None
-    train, validation = (data.splits[name].to_list() for name in ("train", "validation"))
-    tokenizer.normaliser = learn_normaliser(blank.lexicon, blank.index, train, validation, learn_names, earlier)
-    if learn_names and has_ids(train) and tokenizer.normaliser.learned.names:
-        note_words(parts.config, [origin_of(data)])
-
-
-def learn_normaliser(
-    lexicon: Lexicon,
-    index: TermIndex,
-    train: Sequence[Record],
-    validation: Sequence[Record],
-    learn_names: bool = True,
-    earlier: Learned | None = None,
+def starting_normaliser(
+    tokenizer: DocumentTokenizer, labels: list[str], types: Types | None, goes_on: bool
 ) -> Normaliser:
-    """Names and types come from `train`. The weights are fitted on `validation`, whose names are as new as a user's."""
-    start = earlier or Learned(sorted({entity["label"] for record in train for entity in record["entities"]}))
-    counts = start.type_counts | type_counts(lexicon, train, start.types)
-    names = {(name.label, name.text, *name.ids): name for name in start.names + _names(lexicon, train) * learn_names}
-    normaliser = Normaliser(lexicon, index, replace(start, type_counts=counts, names=list(names.values())))
+    """For a tagger with a lexicon. If it `goes_on` with the labels that it had, it keeps what it knew."""
+    assert tokenizer.lexicon is not None
+    own = tokenizer.normaliser or Normaliser(tokenizer.lexicon, term_index(tokenizer.lexicon, None))
+    learned = replace(own.learned, common_words=[]) if goes_on and own.learned.types == labels else Learned(labels)
+    return Normaliser(
+        own.lexicon, own.index, replace(learned, type_rules=type_rules(own.lexicon, types)) if types else learned
+    )
+
+
+def with_ids_learned(
+    start: Normaliser, train: Sequence[Record], validation: Sequence[Record], *, learn_names: bool = True
+) -> Normaliser:
+    """Names come from `train`. The weights are fitted on `validation`, whose names are as new as a user's."""
+    lexicon, earlier = start.lexicon, start.learned.names
+    names = {(name.label, name.text, *name.ids): name for name in earlier + _names(lexicon, train) * learn_names}
+    normaliser = Normaliser(lexicon, start.index, replace(start.learned, names=list(names.values())))
     # With too few of its ids in the knowledge base, a corpus is of another vocabulary, and says nothing of this one.
     gold = [own for record in validation for entity in record["entities"] for own in entity.get("concepts", ())]
     if sum(map(bool, map(lexicon.resolve, gold))) > FEWEST_KNOWN * len(gold):
@@ -70,24 +58,6 @@ def spans_of(records: Sequence[Record]) -> tuple[list[str], list[list[Span]]]:
     """What a normaliser is given of these records."""
     texts = [read_layout(record["text"]).text for record in records]
     return texts, [[(e["start"], e["end"], e["label"]) for e in record["entities"]] for record in records]
-
-
-def type_counts(lexicon: Lexicon, records: Sequence[Record], types: list[str]) -> dict[str, list[float]]:
-    """For each concept, in how many documents it was no entity, and in how many each type."""
-    counts: dict[str, list[float]] = defaultdict(lambda: [0.0] * (1 + len(types)))
-    texts, _ = spans_of(records)
-    for record, links in zip(records, Linker(lexicon).link_unwrapped(texts), strict=True):
-        gold = {(e["start"], e["end"]): 1 + types.index(e["label"]) for e in record["entities"]}
-        inside = np.zeros(len(record["text"]), bool)
-        for start, end in gold:
-            inside[start:end] = True
-        seen = {(c, gold.get((s, e), 0)) for s, e, c in links if (s, e) in gold or not inside[s:e].any()}
-        for entity in record["entities"]:
-            seen |= {(lexicon.resolve(own), 1 + types.index(entity["label"])) for own in entity.get("concepts", ())}
-        for concept, column in sorted(seen):
-            if concept:
-                counts[lexicon.concept_id(concept)][column] += 1
-    return dict(counts)
 
 
 def _names(lexicon: Lexicon, records: Sequence[Record]) -> list[Name]:

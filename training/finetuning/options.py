@@ -49,8 +49,25 @@ class FinetuneOptions(HubOptions, RateOptions, DataOptions, GraftOptions):
         None, f"The share of mentions hidden in training. Default: {CONCEPT_DROPOUT} for an Enhanced tagger, else 0."
     )
     unlinked_bonus: float | None = option(
-        None, f"Trades precision for recall where nothing is linked. Default: {UNLINKED_BONUS} for an Enhanced tagger."
+        None, f"Trades precision for recall on unlinked words. Default: chosen on validation, or {UNLINKED_BONUS}."
     )
+    types: list[str] | None = option(
+        None, "Each type's branches, such as Disease=C,F03 Chemical=D. With --corpus, no labels are needed."
+    )
+    dictionary: bool | None = option(
+        None,
+        "Start from the ontology's types, and learn the exceptions. Default: for an Enhanced tagger.",
+    )
+    network_weight: float | None = option(
+        None, "How much the network counts beside the dictionary. Default: chosen on validation, or 0.5.", within=(0, 1)
+    )
+    train_documents: int | None = option(
+        None, "Use the labels of only so many, drawn by the seed, and as many for validation.", within=(0, math.inf)
+    )
+    unlabelled_words: int = option(
+        300_000, "The most words of unlabelled text that a tagger learns from.", within=(0, math.inf)
+    )
+    common_words: bool = option(True, "With no labels, leave out the terms that the text uses as common nouns.")
     learn_names: bool = option(True, "Keep the training mentions that have ids as names. They are the corpus's text.")
     transductive: bool = option(False, "Put the validation and test text, never its labels, in the vocabulary graph.")
     head_learning_rate: float = option(1e-3, "For the classifier and the CRF.")
@@ -69,12 +86,17 @@ def layers(user: Given, plan: GraftPlan, task: type[Task], head: Json) -> Sequen
     defaults = {
         "max_seq_length": min(task.default_length, plan.longest_input),
         **{"pack_sentences": True, "relation_arguments": "mark", "ascii_only": False, "crf": True},
+        "dictionary": task.kind == "ner" and plan.architecture.injection == "layers",
     }
     earlier = {}
     if keeps_head(plan, head):
         stored = get_tokenizer_config(plan.source) | plan.settings | {"crf": plan.settings.get("use_crf", True)}
+        stored["dictionary"] = plan.settings.get("use_dictionary", False)
         names = [*defaults, *(OF_LINKS if plan.current == plan.architecture else ())]
         earlier = {name: stored[name] for name in names if name in stored}
+        if stored["dictionary"]:  # it was chosen together with the network's weight, and will be again
+            del earlier["unlinked_bonus"]
+    earlier |= {"dictionary": True} if user.get("types") and "dictionary" in earlier else {}
     traits = [user.get("task", ""), plan.architecture.name]
     traits += ["transformer"] * plan.architecture.is_transformer + ["new-graph"] * plan.builds_graph
     return defaults, earlier, read_preset(PRESETS, user.get("preset"), traits), user

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from tqdm.auto import tqdm
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.records import TaskData
@@ -14,17 +13,22 @@ from graftbert.modeling.text_records import Record
 from ..grafting.architectures import Architecture
 from ..grafting.parts import Parts
 from ..grafting.plan import GraftPlan
-from ..grafting.provenance import note_training, origin_of
+from ..grafting.provenance import note_training, note_words, origin_of
 from ..grafting.run import assemble
-from ..tasks.base import Example, Task
+from ..tasks import Entities
+from ..tasks.base import Example, Task, compact
 from ..tasks.results import log_notes
-from .normaliser import teach_normaliser
+from .normaliser import starting_normaliser, with_ids_learned
 from .options import OF_LINKS, OF_TOKENIZER, FinetuneOptions, keeps_head
+from .teaching import Lessons
+from .type_counts import having_seen, observe
+from .weighing import WITHOUT_VALIDATION
 
 
-def task_parts(plan: GraftPlan, data: TaskData, head: Json, options: FinetuneOptions) -> Parts:
+def task_parts(plan: GraftPlan, data: TaskData, head: Json, options: FinetuneOptions) -> tuple[Parts, Lessons | None]:
     """The grafted encoder, set up for the task. A model that was fine-tuned on the same labels keeps its head."""
-    plan.warn_of_unused_corpus()
+    if not options.dictionary:
+        plan.warn_of_unused_corpus()
     splits = [split for name, split in data.splits.items() if name == "train" or options.transductive]
     # A text that stands in several records, one for each pair of entities, must not make its words look frequent.
     texts = dict.fromkeys(r[name] for split in splits for r in split for name in ("text", "text_pair") if name in r)
@@ -38,25 +42,51 @@ def task_parts(plan: GraftPlan, data: TaskData, head: Json, options: FinetuneOpt
         setattr(parts.tokenizer, name, getattr(options, name))
     if not keeps_head(plan, head):
         parts.head = {}
-    teach_normaliser(parts, data, learn_names=options.learn_names, goes_on=keeps_head(plan, head))
-    return parts
+    if data.kind != "ner" or parts.tokenizer.lexicon is None:
+        parts.tokenizer.normaliser = None
+        return parts, None
+    return parts, _teach(parts, data, options, goes_on=keeps_head(plan, head))
+
+
+def _teach(parts: Parts, data: TaskData, options: FinetuneOptions, *, goes_on: bool) -> Lessons | None:
+    """Give a tagger its normaliser and, if it is to start from the dictionary, that."""
+    tokenizer, labels = parts.tokenizer, [tag[2:] for tag in parts.config.id2label.values() if tag.startswith("B-")]
+    train, validation = (data.splits[name].to_list() for name in ("train", "validation"))
+    start = starting_normaliser(tokenizer, labels, options.types, goes_on)
+    seen = observe(start, train, abbreviations=tokenizer.abbreviations) if train else []
+    tokenizer.normaliser = with_ids_learned(
+        having_seen(start, seen), train, validation, learn_names=options.learn_names
+    )
+    if len(tokenizer.normaliser.learned.names) > len(start.learned.names):
+        note_words(parts.config, [origin_of(data)])
+    parts.config.use_dictionary = bool(options.dictionary)
+    if options.dictionary:  # until `weigh_network` chooses, if there are labels to choose by
+        weight, bonus = (1.0, 0.0) if validation else WITHOUT_VALIDATION
+        parts.config.network_weight = weight if options.network_weight is None else options.network_weight
+        parts.config.unlinked_bonus = bonus if options.unlinked_bonus is None else options.unlinked_bonus
+    parts.config.dictionary_tags = list(parts.config.id2label.values()) if options.dictionary else None
+    tokenizer.set_dictionary(bool(options.dictionary))
+    if not options.dictionary:
+        parts.head.pop("dictionary", None)
+    return Lessons(start, seen) if options.dictionary else None
 
 
 def make_examples(task: Task, records: Sequence[Record]) -> list[Example]:
-    """With ids as arrays, which take a ninth of the memory of lists."""
-    return [
-        Example([{name: np.asarray(ids, np.int32) for name, ids in window.items()} for window in windows], labels)
-        for record in tqdm(records, desc="Preparing examples", unit="record", delay=2, leave=False)
-        for windows, labels in task.examples(record)
-    ]
+    return compact(example for record in records for example in task.examples(record))
 
 
-def training_examples(task: Task, train: Sequence[Record]) -> list[Example]:
-    examples = make_examples(task, train)
+def training_examples(
+    task: Task, train: Sequence[Record], lessons: Lessons | None, texts: Sequence[str]
+) -> tuple[list[Example], list[str]]:
+    """With the types that unlabelled text says nothing of."""
+    if lessons is not None and isinstance(task, Entities):
+        examples, unknown = lessons.examples(task, train, texts)
+    else:
+        examples, unknown = make_examples(task, train), []
     log_notes(task, "train")
     if not examples:
         raise InputError("The training data gives no example to learn from. Look at it with `graftbert data show`.")
-    return examples
+    return examples, unknown
 
 
 def thaw_rows(task: Task, architecture: Architecture, examples: Sequence[Example], options: FinetuneOptions) -> None:

@@ -9,14 +9,16 @@ from transformers import TrainingArguments, set_seed
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.data_scripts.files.output import claimed
-from graftbert.data_scripts.loading import load_data
 from graftbert.data_scripts.options import DataOptions
-from graftbert.data_scripts.records import TaskData
+from graftbert.data_scripts.records import TaskData, entity
 from graftbert.modeling.configuration import Json
+from graftbert.modeling.text_records import Record
 
 from ..core.options import Given, resolve, share_of, takes
+from ..grafting.checkpoints import read_settings
 from ..grafting.plan import GraftPlan, plan_graft
-from ..grafting.provenance import origin_of
+from ..grafting.provenance import note_training, origin_of
+from ..knowledge.types import parse_types
 from ..loop.processes import on_first_process
 from ..loop.resuming import starting_point
 from ..publishing.upload import HubUpload
@@ -25,10 +27,20 @@ from ..tasks.limits import require_within_limits
 from ..tasks.metrics import Scores
 from ..tasks.prediction import output_record
 from ..tasks.results import log_notes, log_scores, with_prefix
-from .arguments import finetuning_arguments, fit_to_length, fit_to_size, fit_to_task, refuse_unworkable
+from .arguments import (
+    finetuning_arguments,
+    fit_to_length,
+    fit_to_size,
+    fit_to_task,
+    refuse_unworkable,
+    without_validation,
+)
 from .options import FinetuneOptions, layers
 from .preparation import task_parts, thaw_rows, training_examples
+from .supervision import labelled_data, unlabelled_texts
+from .teaching import dictionary_f1, doubt_common_words, leave_open
 from .trainer import TaskTrainer
+from .weighing import weigh_network
 
 logger = logging.getLogger(__name__)
 
@@ -57,9 +69,11 @@ def finetune(user: Given) -> Scores:
     upload, user = HubUpload.from_options(user, folder)
     with claimed(folder):
         checkpoint = starting_point(folder, user.pop("resume_from_checkpoint", None))
-        plan = plan_graft(resolve(FinetuneOptions, user))
-        data = load_data(resolve(DataOptions, user))
-        trainer = _prepare(plan, data, user | {"output_dir": str(folder)})
+        if checkpoint and not user.get("types") and not read_settings(str(checkpoint)).get("use_dictionary"):
+            user = {"dictionary": False} | user  # it may be from before that was the default
+        plan = plan_graft(options := resolve(FinetuneOptions, user))
+        data, withheld = labelled_data(options, _data_seed(user))
+        trainer = _prepare(plan, data, withheld, user | {"output_dir": str(folder)})
 
         settings = _settings(trainer)
         listed = ", ".join(f"{name} {value}" for name, value in settings.items())
@@ -72,27 +86,64 @@ def finetune(user: Given) -> Scores:
     return scores
 
 
-def _prepare(plan: GraftPlan, data: TaskData, user: Given) -> TaskTrainer:
+def _data_seed(user: Given) -> int:
+    return next(seed for seed in (user.get("data_seed"), user.get("seed"), TrainingArguments.seed) if seed is not None)
+
+
+def _prepare(plan: GraftPlan, data: TaskData, withheld: list[str], user: Given) -> TaskTrainer:
     require_within_limits(data, resolve(DataOptions, user))
     kind, train = TASK_KINDS[data.kind], data.splits["train"].to_list()
-    head = {**kind.head_settings(train), "task_kind": data.kind}
+    head = {**kind.head_settings([*train, *_of_types(user, data)]), "task_kind": data.kind}
     given = {name: value for layer in layers(user, plan, kind, head) for name, value in layer.items()}
     refuse_unworkable(given, plan, kind)
+    if not data.splits["validation"]:
+        given = without_validation(given)
     options, arguments = resolve(FinetuneOptions, given), finetuning_arguments(share_of(TrainingArguments, given), kind)
 
     set_seed(arguments.seed)
-    parts = on_first_process(arguments, lambda: task_parts(plan, data, head, options))
+    parts, lessons = on_first_process(arguments, lambda: task_parts(plan, data, head, options))
     set_seed(arguments.seed)
     task = kind(parts.build(kind.head), parts.tokenizer)
     task.prepare(train)
     require_within_limits(data, options, task.tokenizer)  # now that it is known which types are related
     fit_to_task(arguments, task, given)
-    examples = on_first_process(arguments, lambda: training_examples(task, train))
+    most_words = options.unlabelled_words if lessons else 0
+    texts = on_first_process(arguments, lambda: unlabelled_texts(plan, data, withheld, most_words, _data_seed(user)))
+    if not train and not texts:
+        raise InputError("With no labelled documents, there must be text to learn from. Give --corpus.")
+    if texts and plan.corpus:
+        note_training(task.model.config, plan.corpus.sources, "fine-tuning, without labels")
+    if not train and options.common_words:
+        doubt_common_words(task.tokenizer, texts)
+    examples, unknown = on_first_process(arguments, lambda: training_examples(task, train, lessons, texts))
+    leave_open(task, unknown)
     fit_to_length(arguments, task, given, examples)
-    fit_to_size(arguments, given, plan.architecture, task.model.config.hidden_size, len(examples))
+    fit_to_size(
+        arguments, given, plan.architecture, task.model.config.hidden_size, len(examples), has_repeats=bool(texts)
+    )
     thaw_rows(task, plan.architecture, examples, options)
     validation = data.splits["validation"].to_list()
-    return TaskTrainer(task, plan.architecture, options, arguments, train, examples, validation)
+    return TaskTrainer(
+        task,
+        plan.architecture,
+        options,
+        arguments,
+        [*train, *(Record(text=text) for text in texts)],
+        examples,
+        validation,
+    )
+
+
+def _of_types(user: Given, data: TaskData) -> list[Record]:
+    """A record with an entity of each of `--types`, so that the head has their tags."""
+    if not user.get("types") or data.kind != "ner":
+        return []
+    types, labels = list(parse_types(user["types"])), {e["label"] for r in data.splits["train"] for e in r["entities"]}
+    if labels and (unknown := [label for label in types if label not in labels]):
+        logger.warning(
+            f"--types names {unknown[0]}, which the training data lacks. It has {', '.join(sorted(labels))}."
+        )
+    return [{"text": "", "entities": [entity(0, 0, label) for label in types]}]
 
 
 def _settings(trainer: TaskTrainer) -> Json:
@@ -122,12 +173,19 @@ def _score(trainer: TaskTrainer, data: TaskData) -> tuple[Scores, dict[str, obje
     task.notes.clear()
     is_tested = trainer.args.do_predict and data.splits.get("test")
     for split, prefix in ({"validation": "eval"} | ({"test": "test"} if is_tested else {})).items():
-        records = data.splits[split].to_list()
-        predictions = trainer.predict_records(records) if split == "test" else trainer.validation_predictions()
+        if not (records := data.splits[split].to_list()):
+            continue
+        is_changed = split == "test" or (
+            task.model.config.use_dictionary and weigh_network(task, records, trainer.options)
+        )
+        predictions = trainer.predict_records(records) if is_changed else trainer.validation_predictions()
         if split == "validation":
             predictions = task.tune(records, predictions, vars(trainer.options))
         log_notes(task, split)
         log_scores(task, split, own := task.final_score(records, predictions))
+        if task.model.config.use_dictionary:
+            own["dictionary_f1"] = dictionary_f1(task.tokenizer, records)
+            logger.info(f"  The dictionary that it started from: {own['dictionary_f1']:.4f}")
         files[f"{prefix}_results.json"] = results = with_prefix(prefix, task, own)
         scores |= results
         if split == "test":

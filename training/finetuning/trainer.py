@@ -49,6 +49,7 @@ class TaskTrainer(GraftedTrainer):
             rates=_rates(task, architecture, options, arguments),
             identity=_identity(arguments, task.tokenizer, records)
             | {name: getattr(task.model.config, name) for name in (*OF_LINKS, "consistent_entities")}
+            | ({"dictionary": True} if options.dictionary else {})
             | {name: getattr(task.tokenizer, name) for name in (*OF_TOKENIZER, "abbreviations")},
             data_collator=task.collate,
             train_dataset=train,

@@ -89,7 +89,10 @@ def load_parts(source: str, head: str) -> Parts:
     """One of our checkpoints, relieved of its task."""
     model, tokenizer = load_grafted(source, head)
     unset = dict.fromkeys(["task_kind", "problem_type", "concept_dropout", "unlinked_bonus", "consistent_entities"])
-    model.config.update(unset | {"num_labels": 2})
+    model.config.update(
+        unset | {"num_labels": 2, "use_dictionary": False, "dictionary_tags": None, "network_weight": 1.0}
+    )
+    tokenizer.set_dictionary(False)
     return Parts.of(model, tokenizer, model.absent_weights)
 
 

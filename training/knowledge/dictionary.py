@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Unpack
 
+from graftbert.modeling.layer_dictionary import LEAST_SHARE
 from graftbert.modeling.linking_lexicon import Lexicon
 from graftbert.modeling.linking_matching import Mention
 from graftbert.modeling.linking_typed import TypedLinker
@@ -13,8 +14,6 @@ from graftbert.modeling.prediction_concepts import EntityOptions, given_in, iden
 from graftbert.modeling.text_layout import read_layout
 from graftbert.modeling.text_limits import require_readable
 from graftbert.modeling.text_records import FoundEntity, Prediction, Record
-
-LEAST_SHARE = 0.4
 
 
 class Dictionary:
@@ -29,7 +28,7 @@ class Dictionary:
 
     @cached_property
     def linker(self) -> TypedLinker:
-        return TypedLinker.of(self._own.lexicon, self._own.index, self._own.shares, self.abbreviations)
+        return TypedLinker.of(self._own, self.abbreviations)
 
     def link_unwrapped(self, texts: Sequence[str]) -> list[list[Mention]]:
         return self.linker.link_unwrapped(texts)

@@ -11,7 +11,7 @@ from graftbert.data_scripts.ontologies.recognition import umls_part_by_name, uml
 from ..core.options import Given
 from .folder import OWN_NAMES, PREPARED
 
-DEFAULTS_VERSION = 1  # raise it when a default or a preset changes, or old runs would mix with new ones
+DEFAULTS_VERSION = 1  # in every key, so raising it would orphan stored runs: see `defaults_of`
 LARGEST_READ = 2**30  # a larger file is known by its size and date
 PATH_OPTIONS = (
     *("model_name_or_path", "knowledge", "corpus", "data", "train_file", "validation_file", "test_file"),

@@ -17,6 +17,8 @@ from .folder import GOLD, PREDICTIONS_FILE, Job, read_lines
 from .plan import Plan
 from .significance import OTHER_DATA, Verdict, verdict
 
+DICTIONARY = "dictionary"
+
 
 class Outcome(TypedDict, total=False):
     """What `compare` returns. A dry run has only `jobs`."""
@@ -45,6 +47,11 @@ class Cell:
         self.is_transductive = bool(first["scores"].get("test_transductive"))
         self.scores = self.of(self.metric)
         self.mean, self.sd = fmean(self.scores), stdev(self.scores) if len(runs) > 1 else None
+
+    @property
+    def dictionary(self) -> list[float]:
+        """The scores of the dictionary that each seed started from, if it did."""
+        return self.of("dictionary_f1") if self.metric == "f1" and self.has("dictionary_f1") else []
 
     def has(self, metric: str) -> bool:
         return f"test_{metric}" in self.results[0]["scores"]
@@ -105,6 +112,18 @@ class Findings:
         self.missing += [(" ".join(key), f"It needs --input {name}=PATH.") for key, name in plan.left_out.items()]
 
     @property
+    def curves(self) -> dict[str, dict[str, dict[int, list[float]]]]:
+        """The seeds' scores by corpus, by model and by the number of labelled documents."""
+        curves: dict[str, dict[str, dict[int, list[float]]]] = {}
+        for cell in self.cells.values():
+            options = next(iter(cell.runs.values())).options
+            if (size := options.get("train_documents")) is not None:
+                for model, scores in ((cell.model, cell.scores), (DICTIONARY, cell.dictionary)):
+                    if scores:
+                        curves.setdefault(options["task"], {}).setdefault(model, {})[size] = scores
+        return curves
+
+    @property
     def origin(self) -> str:
         results = [result for cell in self.cells.values() for result in cell.results]
         versions = " and ".join(sorted({result["graftbert"] for result in results}))
@@ -116,6 +135,7 @@ class Findings:
             "scores": [
                 {name: getattr(cell, name) for name in ("task", "model", "metric", "mean", "sd", "ensemble")}
                 | {"seeds": dict(zip(map(str, cell.runs), cell.scores, strict=True))}
+                | ({DICTIONARY: fmean(cell.dictionary)} if cell.dictionary else {})
                 for cell in self.cells.values()
             ],
             "pairs": [

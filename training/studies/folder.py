@@ -25,6 +25,8 @@ PREDICTIONS_FILE, OUTPUT, LOCK = "predictions.jsonl", "output", ".lock"
 PREPARED, RUNS, GOLD, TABLES = "prepared", "runs", "gold", "tables"
 PAGE, MARKDOWN = "report.html", "report.md"
 OWN_NAMES = (MARK_FILE, LEDGER, LOCK, PREPARED, RUNS, GOLD, TABLES, PAGE, MARKDOWN)
+# What each release's defaults were, where the next changed them. A study goes on with those that it began with.
+_FORMER_DEFAULTS: tuple[Given, ...] = ({"dictionary": False},)
 
 
 class Measures(TypedDict):
@@ -83,9 +85,19 @@ def require_study_folder(folder: Path) -> None:
         require_unused(folder)
 
 
+def defaults_of(folder: Path) -> Given:
+    if not (folder / MARK_FILE).exists():
+        return {}
+    later = _FORMER_DEFAULTS[json.loads((folder / MARK_FILE).read_bytes()).get("defaults", 1) - 1 :]
+    return {name: value for former in reversed(later) for name, value in former.items()}
+
+
 def mark_as_study(folder: Path) -> None:
     if not (folder / MARK_FILE).exists():
-        write_whole(folder / MARK_FILE, json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+        write_whole(
+            folder / MARK_FILE,
+            json.dumps({"format_version": FORMAT_VERSION, "defaults": len(_FORMER_DEFAULTS) + 1}) + "\n",
+        )
         adopt(folder, [])
 
 

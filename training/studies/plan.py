@@ -21,7 +21,7 @@ from ..grafting import architectures
 from ..tasks.metrics import METRICS_BESIDE
 from .commands import STEPS, checked
 from .digests import PATH_OPTIONS, Digests
-from .folder import OUTPUT, PREPARED, RUNS, Job
+from .folder import OUTPUT, PREPARED, RUNS, Job, defaults_of
 from .study_file import Study
 
 _REFERENCE = re.compile(r"\$\{([^{}]+)\}")  # only `${name}`: a bare `$` may be part of a path
@@ -108,7 +108,7 @@ class _Planner:
             raise study.models[model].error(None, f"{model} needs `model_name_or_path`, there or under `options`.")
         options, needs = self._resolved(options)
         key, home = self.digests.of_options(options), self.folder / RUNS / task / model
-        run = f"{task} {model} seed"
+        run, options = f"{task} {model} seed", options if options.get("types") else defaults_of(self.folder) | options
         return {n: Job(f"{run} {n}", "finetune", options | {"seed": n}, home / f"seed-{n}-{key}", needs) for n in seeds}
 
     def _check_all(self) -> None:

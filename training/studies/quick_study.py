@@ -1,5 +1,7 @@
 """The study that needs no file: one task and one model, with and without the graph."""
 
+from collections.abc import Sequence
+
 from graftbert.data_scripts.errors import InputError
 
 from ..core.options import Given, names_of
@@ -8,11 +10,12 @@ from ..grafting import architectures
 from ..grafting.checkpoints import locate
 from ..grafting.graph_options import GraphOptions
 from ..grafting.plan import identify
+from ..knowledge.types import EXAMPLE
 from .study_file import DEFAULT_SEEDS, Study
 
 
-def quick_study(options: Given) -> Study:
-    """Both sides get every option, but for those that only the graph has a use for."""
+def quick_study(options: Given, sizes: Sequence[int] = ()) -> Study:
+    """Both sides get every option, but for those that only the graph has a use for. `sizes` make a learning curve."""
     for name in ("model_name_or_path", "task"):
         if not options.get(name):
             raise InputError(f"--{name} is missing. Give a study file, or the options of `graftbert finetune`.")
@@ -25,7 +28,9 @@ def quick_study(options: Given) -> Study:
     baseline = architectures.default(family, with_graph=False)
 
     of_graph = {"knowledge", "abbreviations", "concept_dropout", "unlinked_bonus", *names_of(GraphOptions)}
+    of_graph |= {"types", "dictionary", "learn_names", "unlabelled_words", "common_words"}
     of_graph |= {"corpus", "transductive"} if variant.has_vocabulary_graph else set()
+    of_graph |= {"corpus"} if variant.injection == "layers" and not variant.spells_words else set()
     own = {name: value for name, value in options.items() if name in of_graph}
     models = {
         baseline.name: Section({"architecture": baseline.name}),
@@ -34,7 +39,12 @@ def quick_study(options: Given) -> Study:
     shared = Section({name: value for name, value in options.items() if name not in of_graph})
     task, seeds = str(options["task"]), list(range(1, DEFAULT_SEEDS + 1))
     title = f"{variant.name} against {baseline.name} on {task}"
-    return Study(title, {task: Section()}, models, [(baseline.name, variant.name)], seeds, shared)
+    tasks = {f"{task}-{size}": Section({"task": task, "train_documents": size}) for size in sorted(set(sizes))}
+    if 0 in sizes:
+        if not options.get("types"):
+            raise InputError(f"--train_documents 0 leaves no labels. Say what to tag, as in {EXAMPLE}.")
+        tasks[f"{task}-0"] = Section({"task": task, "train_documents": 0, "models": [variant.name]})
+    return Study(title, tasks or {task: Section()}, models, [(baseline.name, variant.name)], seeds, shared)
 
 
 def _variant(current: architectures.Architecture, options: Given) -> architectures.Architecture:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from pathlib import Path
+from statistics import fmean
 
 from jinja2 import Environment, FileSystemLoader
 
@@ -69,6 +70,7 @@ def _page(findings: Findings, every: list[Table]) -> str:
         "figure": lambda cell: isinstance(cell, Number),
         "marked": lambda cell: isinstance(cell, Marked),
     }
+    environment.filters["percent"] = lambda scores: 100 * fmean(scores)
     spreads: dict[str, dict[str, list[float]]] = {}
     for cell in findings.cells.values():
         spreads.setdefault(cell.task, {})[label_of(cell)] = [100 * score for score in cell.scores]

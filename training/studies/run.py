@@ -28,13 +28,14 @@ from .study_file import read_study
 logger = logging.getLogger(__name__)
 
 
-@shows(*OPTION_GROUPS, without=NOT_FOR_RUNS)
+@shows(*OPTION_GROUPS, without=(*NOT_FOR_RUNS, "train_documents"))
 def compare(
     study: Source | None = None,
     *,
     output_dir: Source,
     seeds: int | Sequence[int] | None = None,
     inputs: Mapping[str, Source] | None = None,
+    train_documents: int | Sequence[int] | None = None,
     workers: int | None = None,
     gpus: Sequence[int | str] | None = None,
     keep_models: bool = False,
@@ -51,6 +52,7 @@ def compare(
         output_dir: A new or empty folder, or that of a study to go on with.
         seeds: How many, or which.
         inputs: The paths that the study file calls `${name}`.
+        train_documents: How many labelled documents each run has. Several numbers make a learning curve.
         workers: Runs at a time. By default one for each of `gpus`, which are all by default.
         keep_models: Whether each run's checkpoint stays.
         dry_run: Only return the `jobs`, and whether each is done.
@@ -61,8 +63,12 @@ def compare(
     require_study_folder(folder)
     if study and options.get("task"):
         raise InputError("A study file lists its own tasks. Leave out --task; to run fewer, edit the file.")
+    sizes = [train_documents] if isinstance(train_documents, int) else list(train_documents or ())
+    if study and len(sizes) > 1:
+        raise InputError("In a study file, give each point of a curve a task of its own, with `train_documents`.")
+    options |= {"train_documents": sizes[0]} if study and sizes else {}
     given = Section({"seeds": list(seeds) if isinstance(seeds, Sequence) else seeds} | (options if study else {}))
-    plan = plan_study(read_study(Path(study)) if study else quick_study(options), folder, inputs or {}, given)
+    plan = plan_study(read_study(Path(study)) if study else quick_study(options, sizes), folder, inputs or {}, given)
     for name in dict.fromkeys(plan.left_out.values()):
         logger.warning("Without --input %s=PATH, the runs that need it are left out.", name)
     if dry_run:
@@ -84,7 +90,10 @@ def _check_tasks(plan: Plan) -> None:
     """Read each task now, so that a mistake in its files is met once, and before hours of other runs."""
     pending = ((task, job) for (task, _), runs in plan.runs.items() for job in runs.values() if not job.is_done)
     for task, options in dict.fromkeys((task, resolve(DataOptions, job.options)) for task, job in pending):
-        data, entry = read_data(options, needed="train"), plan.study.tasks[task]
+        data, entry = (
+            read_data(options, needed="train" if options.train_file or options.task != "ner" else "test"),
+            plan.study.tasks[task],
+        )
         if not data.splits.get("test"):
             raise InputError(f"{task} has no test set. Give `test_file`: the validation set picks each run's epoch.")
         if "metric" in entry:

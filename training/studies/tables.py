@@ -8,7 +8,7 @@ from ..tasks.concept_scores import CONCEPT_METRICS
 from ..tasks.metrics import Scores
 from . import ensembles, significance
 from .examples import Marked
-from .findings import Cell, Findings
+from .findings import DICTIONARY, Cell, Findings
 
 _SIGNS = {significance.BETTER: "▲", significance.WORSE: "▼", significance.UNDECIDED: "≈"}
 
@@ -52,6 +52,10 @@ def tables(findings: Findings) -> list[Table]:
         "Gold entities found, as a mean over seeds, by how many of their words the variant's linker covers. The "
         "buckets nest: some includes full, which includes homogeneous (one concept throughout). Change is in percent."
     )
+    curve = (
+        "Test scores by the number of labelled documents. Each seed draws its own, and as many for validation. The "
+        "dictionary is the ontology's matches alone, with the types that those labels or --types give them."
+    )
     concepts = "Accuracy is the first candidate's on gold spans. F1 is of span, type and id, or of a document's ids."
     injection = "‖injection‖ / ‖h‖ in percent, on the first test windows. Layer 0 is the embeddings."
     changes = "The gold items on which the pair differs most. They show what can happen, not how often."
@@ -59,6 +63,7 @@ def tables(findings: Findings) -> list[Table]:
     every = [
         Table("missing", "Missing from this report", "Repeat the command to run what is missing.", missing),
         Table("pairs", "Does the graph help?", verdicts, list(_pairs(findings))),
+        Table("curve", "The learning curve", curve, list(_curve(findings))),
         Table("scores", "Scores", scores, list(_scores(findings))),
         Table("concepts", "Which concept", concepts, list(_concepts(findings))),
         Table("seeds", "The spread of seeds", "", list(_seeds(findings))),
@@ -103,7 +108,7 @@ def _pairs(findings: Findings) -> Iterator[Row]:
 def _scores(findings: Findings) -> Iterator[Row]:
     for cell in findings.cells.values():
         parts = {name: cell.metric.replace("f1", name.lower()) for name in ("Precision", "Recall")}
-        yield {
+        row: Row = {
             **_model(cell),
             "Metric": cell.metric,
             "Seeds": Number(len(cell.runs), "d"),
@@ -112,6 +117,17 @@ def _scores(findings: Findings) -> Iterator[Row]:
             "Ensembles": None if cell.ensemble is None else Number(100 * cell.ensemble),
             "Published": None if cell.published is None else Number(cell.published),
         }
+        yield row
+        if cell.dictionary:
+            alone: Row = {"Model": DICTIONARY, "Score": _spread(cell.dictionary)}
+            yield dict.fromkeys(row) | {name: row[name] for name in ("Task", "Metric", "Seeds")} | alone
+
+
+def _curve(findings: Findings) -> Iterator[Row]:
+    for task, lines in findings.curves.items():
+        for model, points in lines.items():
+            for size, scores in sorted(points.items()):
+                yield {"Task": task, "Model": model, "Labelled documents": Number(size, "d"), "Score": _spread(scores)}
 
 
 def _concepts(findings: Findings) -> Iterator[Row]:
@@ -133,10 +149,11 @@ def _concepts(findings: Findings) -> Iterator[Row]:
 def _seeds(findings: Findings) -> Iterator[Row]:
     for cell in findings.cells.values():
         for seed, result, score in zip(cell.runs, cell.results, cell.scores, strict=True):
+            validation = result["scores"].get(f"eval_{cell.metric}")
             yield {
                 **_model(cell),
                 "Seed": Number(seed, "d"),
-                "Validation": Number(100 * result["scores"][f"eval_{cell.metric}"]),
+                "Validation": None if validation is None else Number(100 * validation),
                 "Test": Number(100 * score),
                 "Seconds": Number(result["seconds"], "d"),
             }

@@ -102,7 +102,9 @@ def _work(request: Request, folder: Path) -> None:
     result |= {"graftbert": version("graftbert"), "hardware": hardware()}
     if command == "finetune":
         files = (output / f"{split}_results.json" for split in ("eval", "test"))
-        scores = {name: score for file in files for name, score in json.loads(file.read_bytes()).items()}
+        scores = {
+            name: score for file in files if file.exists() for name, score in json.loads(file.read_bytes()).items()
+        }
         if any(isinstance(score, float) and math.isnan(score) for score in scores.values()):
             raise InputError("Training diverged, and its scores are not numbers. Lower `learning_rate`.")
         result |= {"scores": scores, **keep_run(folder, options, Path(request.study_folder))}

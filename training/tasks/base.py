@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
+import numpy as np
 import torch
+from tqdm.auto import tqdm
 from transformers import PreTrainedModel
 
 from graftbert.data_scripts.errors import InputError
@@ -48,7 +50,7 @@ class Task(ABC):
     @classmethod
     def refuse_unworkable(cls, given: Given, architecture: Architecture) -> None:
         """Raise for an option of `finetune` that cannot work for this task."""
-        for name in ("unlinked_bonus", "consistent_entities"):
+        for name in ("unlinked_bonus", "consistent_entities", "dictionary", "types"):
             if given.get(name):
                 raise InputError(f"--{name} is for entities, not {cls.kind}. Leave it out.")
 
@@ -122,3 +124,11 @@ def numbered(labels: Sequence[str], problem_type: str | None = "single_label_cla
         "label2id": {label: index for index, label in enumerate(labels)},
         "problem_type": problem_type,
     }
+
+
+def compact(examples: Iterable[Example]) -> list[Example]:
+    """With ids as arrays, which take a ninth of the memory of lists."""
+    return [
+        Example([{name: np.asarray(ids, np.int32) for name, ids in window.items()} for window in windows], labels)
+        for windows, labels in tqdm(examples, desc="Preparing examples", unit=" examples", delay=2, leave=False)
+    ]

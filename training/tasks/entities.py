@@ -1,7 +1,7 @@
 """Named-entity recognition."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 
 from graftbert.data_scripts.errors import InputError
 from graftbert.modeling.configuration import Json
-from graftbert.modeling.head_crf import IGNORED
+from graftbert.modeling.head_crf import IGNORED, OPEN
 from graftbert.modeling.prediction_batches import pad
 from graftbert.modeling.prediction_concepts import identified
 from graftbert.modeling.prediction_consistency import made_consistent
@@ -41,6 +41,11 @@ class Entities(Task):
             raise InputError(
                 f"--unlinked_bonus is for a knowledge base, which {architecture.name} lacks. Leave it out."
             )
+        if (given.get("dictionary") or given.get("types")) and architecture.injection != "layers":
+            option = "types" if given.get("types") else "dictionary"
+            raise InputError(f"--{option} needs --knowledge, with --architecture enhanced-bert or its like.")
+        if not given.get("dictionary") and (used := [n for n in ("types", "network_weight") if given.get(n)]):
+            raise InputError(f"--{used[0]} is for a tagger that starts from the dictionary. Add --dictionary true.")
 
     @classmethod
     def head_settings(cls, train: Sequence[Record]) -> Json:
@@ -54,17 +59,24 @@ class Entities(Task):
 
     def examples(self, record: Record) -> Iterator[Example]:
         (document,) = self.tokenizer.documents([record["text"]])
-        tags = word_tags(document, record["entities"])
-        if unreachable := _count_unreachable(document, record["entities"], tags):
+        if unreachable := _count_unreachable(document, record["entities"], word_tags(document, record["entities"])):
             why = "nested, ending inside a word, or across list items"
             self.notes[f"entities that no tagging of words can give ({why})"] += unreachable
+        return self.tagged(document, record["entities"])
+
+    def tagged(
+        self, document: Document, entities: Sequence[Entity], unknown: Container[int] = (), *, is_open: bool = False
+    ) -> Iterator[Example]:
+        """The loss sums over any tag of the `unknown` words and, if the rest `is_open`, over its `open_tags`."""
+        tags = word_tags(document, entities)
         label2id, unit_starts = self.model.config.label2id, {unit.start for unit in document.units}
+        label2id = label2id | {"O": OPEN} if is_open else label2id
         for words, first_pieces, inputs in self.tokenizer.windows(document, items_apart=True):
             labels = [IGNORED] * len(inputs["input_ids"])
             for word, piece in zip(words, first_pieces, strict=True):
                 opens = word == words.start or word in unit_starts  # perhaps in the middle of an entity
                 tag = f"B-{tags[word][2:]}" if opens and tags[word] != "O" else tags[word]
-                labels[piece] = label2id.get(tag, IGNORED)
+                labels[piece] = IGNORED if word in unknown else label2id.get(tag, IGNORED)
             if words:
                 yield Example([inputs], labels)
 
@@ -91,7 +103,9 @@ class Entities(Task):
         return identified(self.tokenizer, texts, [own["entities"] for own in consistent], {})
 
     def tuned(self) -> Json:
-        return {"consistent_entities": self.model.config.consistent_entities}
+        config = self.model.config
+        names = ["consistent_entities", *("use_dictionary", "network_weight", "unlinked_bonus") * config.use_dictionary]
+        return {name: getattr(config, name) for name in names}
 
     def known_labels(self, test: Sequence[Record]) -> set[str]:
         return {tag[2:] for tag in self.model.config.label2id} - {""}

@@ -213,6 +213,7 @@ def test_one_huge_document_without_line_ends_is_not_held_whole(tmp_path, name, o
     assert sentences == 12_000 and peak < (tmp_path / name).stat().st_size / 2
 
 
+@pytest.mark.slow
 def test_the_real_articles(shared_data):
     corpus = Corpus(shared_data / "text")
     documents = list(corpus.documents())

@@ -166,6 +166,7 @@ def test_download_comes_after_local_checks_and_fails_clearly(publish, tmp_path):
         read_ontologies(["mesh-2031"])
 
 
+@pytest.mark.slow
 def test_counts_of_mesh_2024(shared_data):
     (mesh,) = read_ontologies([shared_data / "mesh"])
     descriptors = [concept for concept in mesh.concepts.values() if concept.stands_under is None]

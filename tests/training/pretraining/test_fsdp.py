@@ -22,7 +22,7 @@ from transformers import (
     BertForPreTraining,
 )
 
-from graftbert.modeling.configuration_vgcn_bert import FUSIONS
+from graftbert.modeling.configuration_graph import FUSIONS
 from graftbert.training import graft, pretrain
 from graftbert.training.grafting.architectures import ARCHITECTURES
 
@@ -48,6 +48,9 @@ SLOW = {
 RUNS = QUICK | SLOW
 RESUMED = ("lamb", "adamw")
 IN_BF16 = [name for name in RUNS if name not in RESUMED]
+
+
+pytestmark = pytest.mark.slow
 
 
 def each(names):

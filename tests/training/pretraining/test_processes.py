@@ -72,7 +72,7 @@ def in_two(options, tmp_path_factory):
     command += [f"--main_process_port={port}", folder / "both.py", json.dumps(runs)]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=400)
-    assert done.returncode == 0, done.stderr[-3000:]
+    assert done.returncode == 0, done.stderr[-9000:]
     assert done.stderr.count("processes 2,") == 2  # the world size, logged by the first process alone
     return {name: (folder / name, json.loads(line)) for name, line in zip(runs, done.stdout.splitlines(), strict=True)}
 
@@ -139,6 +139,7 @@ def die_between_saves(options):
     pretrain(**options)
 
 
+@pytest.mark.slow
 def test_a_run_killed_twice_ends_with_the_weights_of_an_unbroken_one(bert, knowledge, text, tmp_path):
     options = {"model_name_or_path": bert, "knowledge": knowledge, "corpus": text, "max_seq_length": 48, "lamb": True}
     options |= {"max_steps": 14, "save_steps": 3, "per_device_train_batch_size": 12, "gradient_accumulation_steps": 2}

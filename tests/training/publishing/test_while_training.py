@@ -67,7 +67,7 @@ def test_fine_tuning_sends_each_save_then_the_model_and_never_the_token(hub, fin
     assert results[-1].metric_value == round(json.loads(out)["eval_f1"], 4)
 
     sent = {name for files in repo.commits.values() for name in files if not name.endswith(".py")}
-    settings = {"config.json", "tokenizer.json", "tokenizer_config.json"}
+    settings = {"config.json", "tokenizer.json", "tokenizer_config.json", "normaliser.json", "term_index.safetensors"}
     assert sent == {".gitattributes", "README.md", "model.safetensors", "lexicon.safetensors", *settings}
     local = [file for file in (tmp_path / "tagger").rglob("*") if file.is_file()]
     assert "training_args.bin" in [file.name for file in local]

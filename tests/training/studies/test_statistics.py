@@ -83,7 +83,9 @@ def test_aso_nears_the_violation_ratio_on_many_scores():
     assert aso([3] * 2000 + [3.5] * 2000, [0] * 2000 + [4.5] * 2000) == pytest.approx(0.1, abs=0.03)
 
 
-@pytest.mark.parametrize(("seeds", "power", "trials"), [(5, 0.65, 40), (10, 0.95, 20)])
+@pytest.mark.parametrize(
+    ("seeds", "power", "trials"), [(5, 0.65, 40), pytest.param(10, 0.95, 20, marks=pytest.mark.slow)]
+)
 def test_equal_systems_are_seldom_told_apart_and_a_real_difference_is_found(seeds, power, trials):
     random = np.random.default_rng(0)
 

@@ -2,6 +2,7 @@
 pack_sentences: false
 ascii_only: true
 consistent_entities: false
+dictionary: false
 crf: false
 where:
   bilstm-crf: {crf: true}

@@ -3,6 +3,7 @@ pack_sentences: false
 relation_arguments: mask
 abbreviations: false
 consistent_entities: false
+dictionary: false
 concept_dropout: 0.0
 unlinked_bonus: 0.0
 num_train_epochs: 15

@@ -1,0 +1,27 @@
+# graftbert compare benchmarks/few-labels-biored.yaml --input kb=KB biored=BIORED --output_dir curve
+title: Few labels, with types that the ontology does not know
+inputs: {kb: , biored: }
+options:
+  model_name_or_path: google/bert_uncased_L-2_H-128_A-2
+  train_file: ${biored}/Train.PubTator.gz
+  validation_file: ${biored}/Dev.PubTator
+  test_file: ${biored}/Test.PubTator
+  eval_strategy: "no"
+seeds: 3
+models:
+  bert: {}
+  enhanced-bert: {knowledge: "${kb}"}
+tasks:
+  biored-0:
+    task: ner
+    models: [enhanced-bert]
+    train_documents: 0
+    types:
+      - DiseaseOrPhenotypicFeature=C,F03
+      - ChemicalEntity=D
+      - GeneOrGeneProduct=D12.776,D08
+      - OrganismTaxon=B
+      - CellLine=A11.251.210
+  biored-10: {task: ner, train_documents: 10}
+  biored-50: {task: ner, train_documents: 50}
+  biored-400: {task: ner, train_documents: 400}
