@@ -16,6 +16,7 @@ from graftbert.training.grafting.checkpoints import load_finetuned
 from graftbert.training.tasks import TASK_KINDS
 
 PAGE = "docs/trainer.md"
+pytestmark = pytest.mark.slow
 
 
 def records(file):

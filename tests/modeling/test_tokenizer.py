@@ -100,6 +100,7 @@ def test_the_callers_spans_replace_the_linker(tokenizer):
             tokenizer(TEXT, concept_spans=spans)
 
 
+@pytest.mark.slow
 def test_pickling_and_workers(tokenizer):
     assert named(tokenizer, pickle.loads(pickle.dumps(tokenizer))(TEXT)["concept_ids"]) == IN_TEXT
     loader = torch.utils.data.DataLoader([TEXT], collate_fn=tokenizer, num_workers=1, multiprocessing_context="spawn")

@@ -19,6 +19,7 @@ def states(folder, text=TEXT):
     return AutoModel.from_pretrained(folder)(**inputs).last_hidden_state[0]
 
 
+@pytest.mark.slow
 def test_the_encoder_is_kept_and_the_cnn_learns_to_feed_it(bert, knowledge, tmp_path):
     (tmp_path / "text").write_text(TEXT)
     options = {"corpus": tmp_path / "text", "conversion_steps": 100}

@@ -205,6 +205,7 @@ def test_a_new_head_with_other_tags_does_without_the_dictionary(tagger):
     ).dictionary
 
 
+@pytest.mark.slow
 def test_a_learning_curve_has_the_dictionary_beside_the_models(bert, knowledge, corpus, cli, tmp_path):
     files = [word for name, value in corpus.items() for word in (f"--{name}", value)]
     options = ["--types", *TYPES, "--train_documents", "0,4", "--max_steps", 1, "--unlabelled_words", 99, "--seeds", 1]

@@ -83,9 +83,8 @@ def test_gold_tags_decode_to_the_gold_spans_but_for_the_unreachable(tiny, shared
     assert round((1 - scores["recall"]) * 9_809) == scores["unreachable"] < 10
 
 
-@pytest.mark.parametrize(
-    ("name", "gold", "most_unreachable"), [pytest.param("chemprot", 3_458, 30, marks=pytest.mark.slow), ("ddi", 979, 0)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "gold", "most_unreachable"), [("chemprot", 3_458, 30), ("ddi", 979, 0)])
 def test_gold_classes_decode_to_the_gold_relations(name, gold, most_unreachable, tiny, shared_data, monkeypatch):
     task, test = oracle(Relations, name, tiny, shared_data, max_seq_length=256)
     label2id, logits = task.model.config.label2id, []
@@ -110,6 +109,7 @@ def test_nested_entities_count_as_misses(tagger):
     assert (scores["test_precision"], scores["test_recall"], scores["test_unreachable"]) == (1, 2 / 3, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_a_long_document_is_classified_by_evidence_in_any_window(bert, tmp_path, multi_label):
     def documents(count):
@@ -132,6 +132,7 @@ def test_a_long_document_is_classified_by_evidence_in_any_window(bert, tmp_path,
     assert scores["test_f1" if multi_label else "test_accuracy"] > 0.9
 
 
+@pytest.mark.slow
 def test_the_direction_of_a_relation_between_like_entities_is_learnt(bert, tmp_path, cli):
     def record(verb, head):
         text = f"a {verb} the"
